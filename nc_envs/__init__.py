@@ -1,0 +1,50 @@
+"""Plants and Gymnasium environments. Importing this package registers the `nc/` ids."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nc_envs.plants import PLANTS
+from nc_envs.registry import get_plant, ids, register, register_all
+from nc_envs.tracking.scenario import SCENARIOS, Scenario
+
+if TYPE_CHECKING:
+    from nc_envs import tsp
+    from nc_envs.plant import Plant
+    from nc_envs.sources.difference import from_difference
+    from nc_envs.sources.fmu import from_fmu
+    from nc_envs.sources.linear import from_control, from_tf
+    from nc_envs.sources.ode import from_ode
+
+_LAZY = {  # these import Numba, which listing the plants should not wait for
+    "Plant": "plant",
+    "from_control": "sources.linear",
+    "from_difference": "sources.difference",
+    "from_fmu": "sources.fmu",
+    "from_ode": "sources.ode",
+    "from_tf": "sources.linear",
+}
+__all__ = [
+    "SCENARIOS",
+    "Plant",
+    "Scenario",
+    "from_control",
+    "from_difference",
+    "from_fmu",
+    "from_ode",
+    "from_tf",
+    "get_plant",
+    "ids",
+    "register",
+    "tsp",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "tsp":
+        return import_module("nc_envs.tsp")
+    if name in _LAZY:
+        return getattr(import_module(f"nc_envs.{_LAZY[name]}"), name)
+    raise AttributeError(f"module 'nc_envs' has no attribute {name!r}")
+
+
+register_all(PLANTS)

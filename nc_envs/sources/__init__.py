@@ -1,0 +1,1 @@
+"""The ways in: each turns a description of a system into a `Plant`."""

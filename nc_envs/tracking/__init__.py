@@ -1,0 +1,1 @@
+"""The one task that turns any plant into an environment: follow the reference."""

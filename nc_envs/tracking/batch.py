@@ -1,0 +1,63 @@
+"""The rows of a task with the kernel that steps them, shared by the single and the vector env."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+
+from nc_envs.arrays import Array
+from nc_envs.simulation import new_keys, specialise
+from nc_envs.tracking.kernel import build_kernel
+from nc_envs.tracking.records import row_dtype, task_record
+from nc_envs.tracking.task import Task
+
+MAX_BYTES = 8 * 2**30
+
+
+class Batch:
+    """`shape` is `(n,)` for a vector env's arrays, and `()` for a single env's."""
+
+    def __init__(self, task: Task, shape: tuple[int, ...]) -> None:
+        count, dtype = int(np.prod(shape)), row_dtype(task)
+        if count * dtype.itemsize > MAX_BYTES:
+            raise ValueError(f"{count:,} envs of this plant need over {MAX_BYTES >> 30} GiB.")
+        self.task, self.shape = task, shape
+        self.record, self.rows = task_record(task), np.zeros(count, dtype)
+        self.obs_shape = (*shape, task.layout.size)
+        self.output_shape = (*shape, len(task.plant.outputs))
+        self.input_shape = (*shape, len(task.plant.inputs))
+        self._connect()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("kernel", "step")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connect()
+
+    def restart(self, mask: Array, seeds: Array, episodes: Array) -> tuple[Array, dict[str, Any]]:
+        """Begin the masked rows' episodes, and return every row's observation and info."""
+        obs, given = np.empty(self.obs_shape, np.float32), np.empty(self.input_shape)
+        output, reference = np.empty(self.output_shape), np.empty(self.output_shape)
+        arrays = tuple(array.reshape(len(self.rows), -1) for array in (obs, output, reference, given))
+        self.kernel.restart(self.record, self.rows, mask, seeds, episodes, arrays)
+        return obs, {"output": output, "reference": reference, "input": given}
+
+    def wrong_shape(self, actions: Array) -> ValueError:
+        return ValueError(f"The action must have shape {self.input_shape}, not {actions.shape}.")
+
+    def _connect(self) -> None:
+        plant = self.task.plant
+        self.kernel = specialise(build_kernel, plant.dynamics, plant.params, plant.sizes)
+        self.step: Any = self._first_step
+        keys = new_keys(len(self.rows))
+        self.rows["key"] = np.arange(keys.start, keys.stop)
+        weakref.finalize(self, plant.dynamics.release, keys)
+
+    def _first_step(self, record: Array, rows: Array, actions: Array, *out: Any) -> Any:
+        """Compile, and from now on call the machine code without Numba's slow check of types."""
+        from numba import typeof
+
+        entry: Any = self.kernel.step_many if self.shape else self.kernel.step_one
+        self.step = entry.compile(tuple(map(typeof, (record, rows, actions.copy(), *out))))
+        return self.step(record, rows, actions, *out)
