@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nc_envs.plants import PLANTS
-from nc_envs.registry import get_plant, ids, register, register_all
+from nc_envs.registry import get_plant, ids, make, register, register_all
 from nc_envs.tracking.scenario import SCENARIOS, Scenario
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ __all__ = [
     "from_tf",
     "get_plant",
     "ids",
+    "make",
     "register",
     "tsp",
 ]

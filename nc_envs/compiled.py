@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import cgutils, types
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 from nc_envs.digest import digest, source_digest
@@ -23,6 +24,13 @@ def inlined(function: F) -> F:
     return register_jitable(error_model="numpy", forceinline=True)(function)
 
 
+class _NamedCache(FunctionCache):
+    """Trusts the entry's name. Numba would add a pickle of the closure, which varies by process."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return sig, codegen.magic_tuple()
+
+
 def compiled(function: F, variant: str | None = "") -> F:
     """Compile `function` on its first call, and keep the machine code on disk.
 
@@ -35,7 +43,7 @@ def compiled(function: F, variant: str | None = "") -> F:
     dispatcher: Any = numba.njit(function, error_model="numpy")
     if variant is not None:
         with suppress(RuntimeError):  # no folder is writable
-            dispatcher.enable_caching()
+            dispatcher._cache = _NamedCache(function)
     return dispatcher
 
 

@@ -38,7 +38,7 @@ def source_digest(*modules: str) -> str:
 
 @cache
 def _read(module: str) -> tuple[str, list[str]]:
-    path = _locate(module)
+    path = locate(module)
     if path is None:
         return "", []
     tree = ast.parse(path.read_bytes())
@@ -46,7 +46,7 @@ def _read(module: str) -> tuple[str, list[str]]:
     return digest(ast.dump(tree)), list(_imports(tree, package))
 
 
-def _locate(module: str) -> Path | None:
+def locate(module: str) -> Path | None:
     """The module's file, found without importing it."""
     root, *rest = module.split(".")
     origin = getattr(sys.modules.get(root), "__file__", None)

@@ -70,6 +70,10 @@ class Dynamics:
     def check(self, x0: Array, u0: Array, params: Params, sizes: Sizes) -> None:
         """Raise ValueError for a mistake that shows at the start."""
 
+    def compiles(self, params: Params, sizes: Sizes) -> bool:
+        """Does a step stay in compiled code?"""
+        return self.has_equations
+
     def build(self, params: Params, sizes: Sizes) -> Equations:
         raise NotImplementedError
 

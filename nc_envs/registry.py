@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 ENTRY_POINTS = "nc_envs.plants"
 TSP = "nc/TSP-v0"
+TRACKING = ("nc_envs.tracking", "TrackingEnv", "TrackingVectorEnv")
+TOURS = ("nc_envs.tsp", "TSPEnv", "TSPVectorEnv")
 _plants: dict[str, "Plant | str"] = {}
 
 
@@ -26,7 +28,7 @@ def register(id: str, plant: "Plant | str") -> None:
     """
     if not (isinstance(plant, str) or hasattr(plant, "dynamics")):
         raise TypeError(f"Expected a plant, as from_ode returns, not {plant!r}.")
-    _register_env(id, "nc_envs.tracking", "TrackingEnv", "TrackingVectorEnv", plant=plant)
+    _register_env(id, *TRACKING, plant=plant)
     _plants[id] = plant
 
 
@@ -40,23 +42,49 @@ def get_plant(id: str) -> "Plant":
 
 def ids() -> list[str]:
     """Every registered plant's id, and that of the TSP."""
-    return [*_plants, TSP]
+    return list(sources())
+
+
+def sources() -> dict[str, Any]:
+    """For each id, the plant or the "module:name" that stands behind it."""
+    return {**_plants, TSP: f"{TOURS[0]}.env:{TOURS[1]}"}
 
 
 def full_id(name: str) -> str:
     """The registered id that `name` stands for."""
-    known = ids()
-    for id in (name, f"{name}-v0", f"nc/{name}", f"nc/{name}-v0"):
-        if id in known:
-            return id
-    require_known("plant", [name], [id.removeprefix("nc/").removesuffix("-v0") for id in known])
-    raise AssertionError("every short name has an id")
+    by_short_name = {short_name(id): id for id in ids()}
+    require_known("plant", [short_name(name)], by_short_name)
+    return by_short_name[short_name(name)]
+
+
+def short_name(id: str) -> str:
+    return id.removeprefix("nc/").removesuffix("-v0")
+
+
+def is_registered(name: str) -> bool:
+    return short_name(name) in map(short_name, ids())
+
+
+def make(plant: "Plant | str", **options: Any) -> gym.Env:
+    """`gym.make`, which also takes a short id or a plant that is not registered."""
+    if isinstance(plant, str):
+        return gym.make(full_id(plant), **options)
+    return resolve_name(f"{TRACKING[0]}.env:{TRACKING[1]}")(plant, **options)
+
+
+def vector_like(env: Any) -> Callable[[int, Any], gym.vector.VectorEnv] | None:
+    """For an unwrapped env of ours, a function of width and autoreset mode that makes its twin."""
+    for package, single, vector in (TRACKING, TOURS):
+        if type(env).__name__ in (single, vector) and type(env).__module__.startswith(package):
+            twin = resolve_name(f"{package}.vector:{vector}")
+            return lambda width, mode: twin(num_envs=width, autoreset_mode=mode, **env.options)  # noqa: B023
+    return None
 
 
 def register_all(built_in: dict[str, str]) -> None:
     for name, target in built_in.items():
         register(f"nc/{name}-v0", target)
-    _register_env(TSP, "nc_envs.tsp", "TSPEnv", "TSPVectorEnv")
+    _register_env(TSP, *TOURS)
     for entry in entry_points(group=ENTRY_POINTS):
         try:
             register(entry.name, entry.value)

@@ -70,6 +70,31 @@ def _open_loop(equations: Equations, variant: str | None) -> Callable[..., int]:
     return compiled(run, variant)
 
 
+@dataclass(frozen=True)
+class _Transition:
+    dtype: np.dtype
+
+    def __call__(self, equations: Equations, variant: str | None) -> Callable[..., None]:
+        (advance, measure), dtype = equations, self.dtype
+
+        def step(x: Array, before: Array, now: Array, numbers: Array, y: Array) -> None:
+            p = numbers.view(dtype)[0]
+            advance(x, before, now, p, 0)
+            measure(x, p, y)
+
+        return compiled(step, variant)
+
+
+def transition(dynamics: Dynamics, params: Params, sizes: Sizes) -> tuple[Any, Array]:
+    """`step(x, before, now, numbers, y)`, and the nominal `numbers`: the parameters, flattened.
+
+    The step advances `x` and measures `y`. It has one signature for all plants, so an optimiser
+    that is given it is compiled only once.
+    """
+    numbers = np.frombuffer(params_holder(params)["p"].tobytes()).copy()
+    return specialise(_Transition(params_dtype(params)), dynamics, params, sizes), numbers
+
+
 def simulate(
     dynamics: Dynamics, params: Params, sizes: Sizes, x0: Array, rest: Array, u: Array
 ) -> Array:

@@ -58,8 +58,8 @@ RATES = dict.fromkeys(("roll_rate", "pitch_rate", "yaw_rate"), (-3, 3))
 @inlined
 def _delivered(force: Vector, torque: Vector, p: Record) -> tuple[Vector, Vector]:
     """The force and torque that the thrusters give when these are asked of them."""
-    health = (p.thruster1, p.thruster2, p.thruster3, p.thruster4)
-    health += (p.thruster5, p.thruster6, p.thruster7, p.thruster8)  # type: ignore[assignment]
+    level = (p.thruster1, p.thruster2, p.thruster3, p.thruster4)
+    health = level + (p.thruster5, p.thruster6, p.thruster7, p.thruster8)  # noqa: RUF005
     fx = fy = fz = roll = pitch = yaw = 0.0
     for i in range(8):
         asked = 0.0

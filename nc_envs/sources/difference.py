@@ -35,6 +35,9 @@ class Difference(Dynamics):
                 "give measure=fn(x, p)."
             )
 
+    def compiles(self, params: Params, sizes: Sizes) -> bool:
+        return all(part.compiled(params, sizes) for part in (self.f, self.measure) if part)
+
     def build(self, params: Params, sizes: Sizes) -> Equations:
         advance = self._advance(self.f.build(params, sizes), sizes)
         if self.measure is None:

@@ -80,24 +80,28 @@ class Equation:
 
     def build(self, params: Params, sizes: Sizes) -> Call:
         """Compiled where Numba can, and otherwise called back into Python, with a notice."""
-        call = self._compiled(sizes)
-        if self.ours:
+        if call := self.compiled(params, sizes):
             return call
-        vector, p = types.float64[::1], numba.from_dtype(params_dtype(params))
-        try:
-            numba.njit((vector, vector, p, vector))(lambda x, u, p, out: call(x, u, p, out))
-        except Exception:  # Numba has many ways to say that it cannot compile something
-            logging.getLogger("nc_envs").warning(
-                "Numba cannot compile %s, so it runs in Python: same results, but slower.", self.name
-            )
-            return self._interpreted()
+        notice = "Numba cannot compile %s, so it runs in Python: same results, but slower."
+        logging.getLogger("nc_envs").warning(notice, self.name)
+        return self._interpreted()
+
+    def compiled(self, params: Params, sizes: Sizes) -> Call | None:
+        """None if Numba cannot compile the function."""
+        call, vector = self._wrapped(sizes), types.float64[::1]
+        if not self.ours:
+            signature = (vector, vector, numba.from_dtype(params_dtype(params)), vector)
+            try:
+                numba.njit(signature)(lambda x, u, p, out: call(x, u, p, out))
+            except Exception:  # Numba has many ways to say that it cannot compile something
+                return None
         return call
 
     def _evaluate(self, x: Array, u: Array, p: Parameters) -> Array:
         arguments = (x.copy(), u.copy(), p) if self.takes_input else (x.copy(), p)
         return np.array(self.function(*arguments), float, ndmin=1)
 
-    def _compiled(self, sizes: Sizes) -> Call:
+    def _wrapped(self, sizes: Sizes) -> Call:
         function, helpers = (self.frozen, [self.frozen]) if self.ours else snapshot(self.frozen)
         for helper in helpers:
             options = {"boundscheck": not self.ours, "forceinline": helper is function}

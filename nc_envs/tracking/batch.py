@@ -4,12 +4,16 @@ import weakref
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
+from numba import typeof
 
 from nc_envs.arrays import Array
+from nc_envs.plant import Plant
 from nc_envs.simulation import new_keys, specialise
+from nc_envs.tracking.camera import Camera
 from nc_envs.tracking.kernel import build_kernel
 from nc_envs.tracking.records import row_dtype, task_record
-from nc_envs.tracking.task import Task
+from nc_envs.tracking.task import Task, make_task
 
 MAX_BYTES = 8 * 2**30
 
@@ -26,6 +30,7 @@ class Batch:
         self.obs_shape = (*shape, task.layout.size)
         self.output_shape = (*shape, len(task.plant.outputs))
         self.input_shape = (*shape, len(task.plant.inputs))
+        self.camera = Camera(task) if task.pixels else None
         self._connect()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -41,6 +46,7 @@ class Batch:
         output, reference = np.empty(self.output_shape), np.empty(self.output_shape)
         arrays = tuple(array.reshape(len(self.rows), -1) for array in (obs, output, reference, given))
         self.kernel.restart(self.record, self.rows, mask, seeds, episodes, arrays)
+        obs = self.camera(obs) if self.camera else obs
         return obs, {"output": output, "reference": reference, "input": given}
 
     def wrong_shape(self, actions: Array) -> ValueError:
@@ -56,8 +62,19 @@ class Batch:
 
     def _first_step(self, record: Array, rows: Array, actions: Array, *out: Any) -> Any:
         """Compile, and from now on call the machine code without Numba's slow check of types."""
-        from numba import typeof
-
         entry: Any = self.kernel.step_many if self.shape else self.kernel.step_one
         self.step = entry.compile(tuple(map(typeof, (record, rows, actions.copy(), *out))))
         return self.step(record, rows, actions, *out)
+
+
+class TaskEnv:
+    """What the single and the vector env tell of their task."""
+
+    def _adopt(self, plant: Plant | str, options: dict[str, Any]) -> tuple[Box, Box]:
+        """Returns one row's observation space and action space."""
+        self.task = task = make_task(plant, **options)
+        self.options = {"plant": plant, **options}
+        self.plant, self.dt, self.horizon = task.plant, task.plant.dt, int(task.plant.horizon)
+        self.layout = None if task.pixels else task.layout
+        observations, actions = task.layout.spaces()
+        return Camera.space() if task.pixels else observations, actions

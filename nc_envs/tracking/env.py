@@ -10,14 +10,13 @@ from numpy import ascontiguousarray, empty, float32
 from nc_envs.arrays import Array
 from nc_envs.names import require_known
 from nc_envs.plant import Plant
-from nc_envs.tracking.batch import Batch
-from nc_envs.tracking.task import make_task
+from nc_envs.tracking.batch import Batch, TaskEnv
 
 if TYPE_CHECKING:
     from nc_envs.tracking.render import LiveView
 
 
-class TrackingEnv(gym.Env):
+class TrackingEnv(TaskEnv, gym.Env):
     """Make the plant's outputs follow a reference.
 
     Action: one float32 in [-1, 1] for each input, spanning its limits. More is clipped.
@@ -32,10 +31,7 @@ class TrackingEnv(gym.Env):
 
     def __init__(self, plant: Plant | str, render_mode: str | None = None, **options: Any) -> None:
         require_known("render_mode", filter(None, [render_mode]), self.metadata["render_modes"])
-        self.task = make_task(plant, **options)
-        self.options = {"plant": plant, **options}
-        self.plant, self.layout, self.dt = self.task.plant, self.task.layout, self.task.plant.dt
-        self.observation_space, self.action_space = self.layout.spaces()
+        self.observation_space, self.action_space = self._adopt(plant, options)
         self.render_mode = render_mode
         self.batch = Batch(self.task, ())
         self._seed: int | None = None
@@ -72,7 +68,7 @@ class TrackingEnv(gym.Env):
         info = {"output": output, "reference": reference, "input": given}
         if self.render_mode:
             self._view.add(info)
-        return obs, reward, terminated, truncated, info
+        return batch.camera(obs) if batch.camera else obs, reward, terminated, truncated, info
 
     def render(self) -> Any:
         if not self._episode:

@@ -1,6 +1,6 @@
 """The observation's named slices: all that an agent is told of a plant, with the spaces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
@@ -30,9 +30,9 @@ class Layout:
     so differences within an observation need no wrapping.
     """
 
-    output_names: tuple[str, ...]
-    input_names: tuple[str, ...]
-    sensor_names: tuple[str, ...]
+    output_names: tuple[str, ...] = field(compare=False)
+    input_names: tuple[str, ...] = field(compare=False)
+    sensor_names: tuple[str, ...] = field(compare=False)
     ranges: tuple[tuple[float, float], ...]  # physical: outputs, inputs, sensors
     preview: int
     past_outputs: int
@@ -58,6 +58,17 @@ class Layout:
     def slices(self) -> dict[str, slice]:
         ends = [0, *accumulate(rows * channels for rows, channels in self.shapes.values())]
         return {name: slice(*ends[i : i + 2]) for i, name in enumerate(self.shapes)}
+
+    @cached_property
+    def dtype(self) -> np.dtype:
+        """`obs.view(dtype)` gives records, which compiled code reads as `seen.outputs[0, j]`."""
+        return np.dtype([(name, "f4", shape) for name, shape in self.shapes.items()])
+
+    @property
+    def turns(self) -> Array:
+        """A full turn of each output in scaled units, or 0 where it does not wrap."""
+        low, high = np.transpose(self.ranges[: len(self.wrapped)])
+        return np.where(self.wrapped, 4 * np.pi / (high - low), 0.0)
 
     @property
     def size(self) -> int:

@@ -51,7 +51,7 @@ def task_record(task: Task) -> Array:
         "y_mid": y_mid,
         "y_half": y_half,
         "y_scale": 1 / y_half,
-        "turn": np.where(task.layout.wrapped, math.tau / y_half[:ny], 0.0),
+        "turn": task.layout.turns,
         "safe_low": np.maximum(safe_low, y_mid - 2 * DIVERGED * y_half),
         "safe_high": np.minimum(safe_high, y_mid + 2 * DIVERGED * y_half),
         "start_low": plant.x0 + scenario.start * (start_low - plant.x0),

@@ -25,6 +25,7 @@ class Task:
     Attributes:
         preview: The steps ahead for which the reference is shown.
         history: The past outputs and inputs that are shown. Dead time adds inputs.
+        pixels: Observe four frames of the plant's sketch instead, with the target in each.
     """
 
     plant: Plant
@@ -33,12 +34,15 @@ class Task:
     history: int = 4
     effort: float = 0.01
     cap: float = 1.0
+    pixels: bool = False
 
     def __post_init__(self) -> None:
         if self.preview not in range(MAX_WINDOW + 1) or self.history not in range(1, MAX_WINDOW):
             raise ValueError(f"preview (from 0) and history (from 1) are steps, up to {MAX_WINDOW}.")
         if not (0 <= self.effort < math.inf and 0 < self.cap < math.inf):
             raise ValueError("effort must be 0 or more, and cap more than 0.")
+        if self.pixels and self.plant.sketch is None:
+            raise ValueError("pixels=True needs a plant with a sketch, such as nc/Arm-v0.")
         table, outputs = self.scenario.reference, len(self.plant.outputs)
         if not isinstance(table, str) and table.shape[1] != outputs:
             raise ValueError(f"The reference has {table.shape[1]} columns for {outputs} outputs.")

@@ -7,13 +7,12 @@ from numpy import ascontiguousarray, empty, float32, isnan
 
 from nc_envs.arrays import Array
 from nc_envs.plant import Plant
-from nc_envs.tracking.batch import Batch
+from nc_envs.tracking.batch import Batch, TaskEnv
 from nc_envs.tracking.kernel import NAN_ACTION
-from nc_envs.tracking.task import make_task
 from nc_envs.vector import Info, NativeVectorEnv, Step
 
 
-class TrackingVectorEnv(NativeVectorEnv):
+class TrackingVectorEnv(TaskEnv, NativeVectorEnv):
     """`num_envs` rows of `TrackingEnv`, with the same options."""
 
     def __init__(
@@ -29,10 +28,7 @@ class TrackingVectorEnv(NativeVectorEnv):
             raise ValueError('To render a vector env, give make_vec vectorization_mode="sync".')
         if max_episode_steps is not None:
             options["horizon"] = max_episode_steps
-        self.task = make_task(plant, **options)
-        self.options = {"plant": plant, **options}
-        self.plant, self.layout, self.dt = self.task.plant, self.task.layout, self.task.plant.dt
-        super().__init__(num_envs, *self.layout.spaces(), autoreset_mode)
+        super().__init__(num_envs, *self._adopt(plant, options), autoreset_mode)
         self.batch = Batch(self.task, (self.num_envs,))
         self._masks = dict.fromkeys(("_output", "_reference", "_input"), self.every_row)
 
@@ -53,4 +49,5 @@ class TrackingVectorEnv(NativeVectorEnv):
         if over == NAN_ACTION:
             raise ValueError(f"The action of env {isnan(actions).any(1).argmax()} contains NaN.")
         info = {"output": output, "reference": reference, "input": given, **self._masks}
+        obs = batch.camera(obs) if batch.camera else obs
         return (obs, reward, flags[0], flags[1], info), over > 0

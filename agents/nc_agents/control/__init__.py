@@ -1,0 +1,1 @@
+"""Classic controllers: compiled laws whose gains `learn` finds."""

@@ -1,0 +1,1 @@
+"""The PID, and the controllers that are built on it."""

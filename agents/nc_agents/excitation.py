@@ -1,0 +1,91 @@
+"""Test signals for identification, and collecting a plant's response to them within a budget.
+
+Each signal has shape `(length, channels)` and stays within ±1, so within a plant's limits.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from nc_agents.experience import Experience
+from nc_envs.arrays import Array
+
+Seed = int | np.random.Generator
+SETTLING = 15  # steps: an output that runs off sooner than this was driven too hard
+
+
+def steps(length: int, channels: int = 1, seed: Seed = 0, hold: tuple[int, int] = (1, 20)) -> Array:
+    """Random amplitudes, each held for a random time. The choice for a nonlinear plant."""
+    rng = np.random.default_rng(seed)
+    holds = np.exp(rng.uniform(np.log(hold[0]), np.log(hold[1] + 1), (channels, length))).astype(int)
+    which = [np.searchsorted(np.cumsum(row), np.arange(length), side="right") for row in holds]
+    return np.take_along_axis(rng.uniform(-1, 1, (channels, length)), np.array(which), 1).T
+
+
+def prbs(length: int, channels: int = 1, seed: Seed = 0, hold: int = 1) -> Array:
+    """A maximum-length binary sequence with bits of `hold` samples, shifted for each channel."""
+    from scipy.signal import max_len_seq
+
+    bits = -(-length // hold)
+    sequence = 2.0 * max_len_seq(max(2, (bits * channels).bit_length()))[0] - 1
+    shifted = np.roll(sequence, np.random.default_rng(seed).integers(len(sequence)))
+    return shifted[: bits * channels].reshape(channels, bits).T.repeat(hold, axis=0)[:length]
+
+
+def multisine(length: int, channels: int = 1, seed: Seed = 0, band: float = 0.2) -> Array:
+    """Equal sines of random phase up to `band` cycles a sample. The channels share no frequency."""
+    rng = np.random.default_rng(seed)
+    lines = np.arange(1, int(band * length) + 1)
+    if not 0 < band < 0.5 or len(lines) < channels:
+        raise ValueError("band must be below 0.5, and band · length at least the channels.")
+    spectrum = np.zeros((length // 2 + 1, channels), complex)
+    spectrum[lines, lines % channels] = np.exp(2j * np.pi * rng.random(len(lines)))
+    signal = np.fft.irfft(spectrum, length, axis=0)
+    return signal / np.abs(signal).max(axis=0)
+
+
+class Run(NamedTuple):
+    """Scaled signals of one unbroken stretch. `y[k]` is measured before `u[k]` acts."""
+
+    u: Array  # (T, inputs)
+    y: Array  # (T + 1, outputs and sensors), with angles unwrapped
+
+
+def collect(
+    experience: Experience, count: int, signal: Callable[..., Array] = steps, reach: float = 2.0
+) -> list[Run]:
+    """Drive a tracking env open loop, about its input at rest, for `count` steps.
+
+    A run is abandoned once a measurement is `reach` half-ranges further out than it began, so an
+    unstable or integrating plant gives many short runs. The amplitude grows while runs last, and
+    shrinks when they end early.
+    """
+    layout, count = experience.interface.layout, min(count, experience.left)
+    stream, rest = experience.stream(1), np.array(layout.rest)
+    turns = np.pad(layout.turns, (0, len(layout.sensor_names)))
+    wraps = turns > 0
+
+    def measured(obs: Array) -> Array:
+        return np.append(layout.part(obs[0], "outputs")[0], layout.part(obs[0], "sensors"))
+
+    runs, amplitude = [], 0.3
+    inputs: list[Array] = []
+    outputs = [measured(stream.obs)]
+    for drive in signal(count, len(rest), experience.seeds(1)[0]):
+        inputs.append(np.clip(rest + amplitude * drive, -1, 1).astype(np.float32))
+        step = stream.step(inputs[-1][None])
+        y = measured(step.reached).astype(float)
+        y[wraps] -= turns[wraps] * np.round((y - outputs[-1])[wraps] / turns[wraps])
+        outputs.append(y)
+        lost = step.terminated[0] or np.any(np.abs(y) > np.abs(outputs[0]) + reach)
+        if lost and len(inputs) < SETTLING:
+            amplitude = max(0.7 * amplitude, 0.02 if len(inputs) < 5 else min(amplitude, 0.1))
+        elif len(inputs) % SETTLING == 0:
+            amplitude = min(1.1 * amplitude, 1.0)
+        if lost or step.truncated[0]:
+            kept = len(inputs) - lost  # the step that left may have met a limit of the sensors
+            runs.append(Run(np.array(inputs[:kept]), np.array(outputs[: kept + 1])))
+            stream.restart(np.ones(1, bool))
+            inputs, outputs = [], [measured(stream.obs)]
+    return [run for run in [*runs, Run(np.array(inputs), np.array(outputs))] if len(run.u)]

@@ -1,0 +1,100 @@
+"""All that an agent is told of an env: spaces, sample time and observation layout."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from nc_envs.arrays import Array
+from nc_envs.tracking.layout import Layout
+from nc_envs.tsp.layout import TourLayout
+
+LAYOUTS = {"Layout": Layout, "TourLayout": TourLayout}
+
+
+@dataclass(frozen=True)
+class Interface:
+    """`layout` is None for envs of other packages, and where a wrapper changes a space."""
+
+    observation_space: Any
+    action_space: Any
+    dt: float | None = None
+    layout: Any = None
+
+    @classmethod
+    def of(cls, env: Any) -> Self:
+        """The interface of an env, or of one row of a vector env."""
+        outer, inner = _spaces(env), _spaces(env.unwrapped)
+        for space in outer:
+            if not isinstance(space, spaces.Box | spaces.Discrete):
+                raise ValueError(
+                    f"Agents need Box or Discrete spaces, not {space}. "
+                    "Gymnasium's FlattenObservation wrapper turns an observation into a Box."
+                )
+        layout = getattr(env.unwrapped, "layout", None)
+        if outer != inner or type(layout) not in LAYOUTS.values():
+            layout = None
+        dt = getattr(env.unwrapped, "dt", None)
+        return cls(*outer, float(dt) if isinstance(dt, int | float) else None, layout)
+
+    def require_match(self, other: "Interface") -> None:
+        for part, mine in vars(self).items():
+            if mine != (theirs := getattr(other, part)):
+                raise ValueError(
+                    f"The env does not match the agent: its {part.replace('_', ' ')} is {theirs}, "
+                    f"and the agent's is {mine}."
+                )
+
+    def as_batch(self, obs: Any) -> tuple[Array, bool]:
+        """The observations as a batch, and whether there was only one."""
+        shape = self.observation_space.shape
+        obs = np.asarray(obs, self.observation_space.dtype, order="C")
+        if obs.shape == shape:
+            return obs[None], True
+        if obs.shape[1:] != shape:
+            raise ValueError(f"An observation must have shape {shape}, not {obs.shape}.")
+        return obs, False
+
+    def to_json(self) -> dict[str, Any]:
+        layout = self.layout and {"kind": type(self.layout).__name__, **asdict(self.layout)}
+        return {
+            "observation_space": _space_to_json(self.observation_space),
+            "action_space": _space_to_json(self.action_space),
+            "dt": self.dt,
+            "layout": json.loads(json.dumps(layout)),
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        fields = {name: tupled(value) for name, value in (data["layout"] or {}).items()}
+        layout = LAYOUTS[fields.pop("kind")](**fields) if fields else None
+        observations, actions = data["observation_space"], data["action_space"]
+        return cls(_space_from_json(observations), _space_from_json(actions), data["dt"], layout)
+
+
+def tupled(value: Any) -> Any:
+    """JSON's lists as the tuples that frozen records hold."""
+    return tuple(map(tupled, value)) if isinstance(value, list) else value
+
+
+def _spaces(env: Any) -> tuple[Any, Any]:
+    if hasattr(env, "single_action_space"):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
+
+
+def _space_to_json(space: Any) -> dict[str, Any]:
+    if isinstance(space, spaces.Discrete):
+        return {"n": int(space.n), "start": int(space.start)}
+    low, high = (b.flat[0] if (b == b.flat[0]).all() else b for b in (space.low, space.high))
+    shape, dtype = space.shape, space.dtype.name
+    return {"low": low.tolist(), "high": high.tolist(), "shape": shape, "dtype": dtype}
+
+
+def _space_from_json(data: dict[str, Any]) -> spaces.Space:
+    if "n" in data:
+        return spaces.Discrete(data["n"], start=data["start"])
+    low, high = (np.full(data["shape"], data[bound], data["dtype"]) for bound in ("low", "high"))
+    return spaces.Box(low, high, dtype=data["dtype"])

@@ -1,0 +1,1 @@
+"""Reinforcement learning. These agents serve any Gymnasium env with suitable spaces."""
