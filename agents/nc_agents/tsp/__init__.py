@@ -1,0 +1,5 @@
+"""Networks that find tours."""
+
+AGENTS = {
+    "hopfield": "nc_agents.tsp.hopfield:Hopfield",
+}
