@@ -12,7 +12,7 @@ def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
 class AttentionEncoder(nn.Module):
     """Layers of self-attention, in which each head prefers near cities at its own range."""
 
-    def __init__(self, width: int, layers: int, heads: int = 4) -> None:
+    def __init__(self, width: int, layers: int = 4, heads: int = 4) -> None:
         super().__init__()
         self.layers = nn.ModuleList(_AttentionLayer(width, heads) for _ in range(layers))
         self.slopes = torch.linspace(0.0, 1.0, heads)[:, None, None] ** 2 * 3.0
@@ -47,7 +47,7 @@ class TreeEncoder(nn.Module):
     power of two by repeating cities, so that a whole level is one batch.
     """
 
-    def __init__(self, width: int, layers: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         self.up = nn.Sequential(_perceptron(2 * width, 2 * width, width), nn.LayerNorm(width))
         self.down = nn.Sequential(_perceptron(3 * width, 2 * width, width), nn.LayerNorm(width))

@@ -29,17 +29,25 @@ class Tables(NamedTuple):
     unvisited: Tensor  # (batch, n, (1 + LOOKS) n): a vote, and the candidate's attention weights
     gates: Tensor  # (batch, 1, LOOKS, n)
 
-    def logits(self, first: Tensor, current: Tensor, unvisited: Tensor) -> Tensor:
-        """Scores (batch, m, n) in m states: cities (batch, m) and 0/1 flags (batch, m, n)."""
-        n, rows = unvisited.shape[-1], torch.arange(len(first))[:, None]
-        left = unvisited.sum(-1, keepdim=True)
-        early, late = self.first[rows, first].chunk(2, -1)
-        votes, attention = (unvisited @ self.unvisited).split([n, LOOKS * n], -1)
+    def logits(self, first: Tensor, current: Tensor, unvisited: Tensor, summed: Tensor) -> Tensor:
+        """Scores (batch, m, n) in m states, given by cities (batch, m) and flags (batch, m, n).
+
+        `summed` is the sum of the unvisited cities' rows of their table.
+        """
+        n, left = unvisited.shape[-1], unvisited.sum(-1, keepdim=True)
+        early, late = rows(self.first, first).chunk(2, -1)
+        votes, attention = summed.split([n, LOOKS * n], -1)
         stranded = (self.gates * (attention.unflatten(-1, (LOOKS, n)) + 0.02).log()).sum(2)
         score = (
-            self.current[rows, current] + stranded + early + late * (1 - left / n) + votes / left
+            rows(self.current, current) + stranded + early + late * (1 - left / n) + votes / left
         )
         return CLIP * (score / CLIP).tanh() + (unvisited - 1.0) * 1e4
+
+
+def rows(table: Tensor, cities: Tensor) -> Tensor:
+    """For each instance, the rows of its table (batch, n, k) that `cities` (batch, m) name."""
+    flat = cities + table.shape[1] * torch.arange(len(table))[:, None]
+    return functional.embedding(flat, table.flatten(0, 1))
 
 
 class TourPolicy(nn.Module):
@@ -54,8 +62,10 @@ class TourPolicy(nn.Module):
         self.reach = nn.Parameter(torch.tensor([4.0, 0.0, 0.0, 0.0] + [3.0] * LOOKS))
 
     def forward(self, points: Tensor) -> Tables:
-        """Tables for cities (batch, n, 2) in the unit square."""
+        """Tables for cities (batch, n, 2), which are first fitted into a square around zero."""
         batch, n, _ = points.shape
+        low, high = points.aminmax(dim=1, keepdim=True)
+        points = (points - (low + high) / 2) / (high - low).amax(2, keepdim=True).clamp(min=1e-9)
         gaps = pairwise(points) * n**0.5
         cities = self.embed(_surroundings(points, gaps))
         cities = self.norm(self.encoder(cities, points, gaps))
@@ -67,7 +77,7 @@ class TourPolicy(nn.Module):
         current, early, late, votes, looks = scores.split([1, 1, 1, 1, LOOKS], 1)
         looks = (looks - 1e4 * torch.eye(n)).softmax(2)
         return Tables(
-            current[:, 0],
+            current[:, 0].contiguous(),
             torch.cat([early[:, 0], late[:, 0]], -1),
             torch.cat([votes, looks], 1).transpose(1, 2).flatten(2),
             gates[:, None],
@@ -87,7 +97,7 @@ def _surroundings(points: Tensor, gaps: Tensor) -> Tensor:
     ) * n**0.5
     around = torch.cat([offsets, near.values[..., None] - 1.0], -1)[:, :, 1:].flatten(2)
     around = functional.pad(around, (0, 3 * NEIGHBOURS - around.shape[-1]))
-    return torch.cat([(points - 0.5) * 6.0, around], -1)
+    return torch.cat([points * 6.0, around], -1)
 
 
 @torch.no_grad()
@@ -98,9 +108,11 @@ def decode(tables: Tables, starts: Tensor, draws: Tensor | None = None) -> Tenso
     """
     n = tables.current.shape[-1]
     tour, unvisited = [starts], torch.ones(*starts.shape, n)
+    summed = unvisited @ tables.unvisited
     for step in range(1, n):
+        summed -= rows(tables.unvisited, tour[-1])
         unvisited.scatter_(2, tour[-1][..., None], 0.0)
-        logits = tables.logits(starts, tour[-1], unvisited)
+        logits = tables.logits(starts, tour[-1], unvisited, summed)
         if draws is None:
             tour.append(logits.argmax(-1))
         else:
@@ -112,9 +124,9 @@ def decode(tables: Tables, starts: Tensor, draws: Tensor | None = None) -> Tenso
 def log_likelihood(tables: Tables, tours: Tensor) -> Tensor:
     """Of each tour (batch, m, n) given its first city, with all steps in one pass."""
     n = tours.shape[-1]
-    unvisited = (tours.argsort(-1)[:, :, None] > torch.arange(n - 1)[:, None]).float()
-    first = tours[..., :1].expand(-1, -1, n - 1)
-    logits = tables.logits(first.flatten(1), tours[..., :-1].flatten(1), unvisited.flatten(1, 2))
+    unvisited = (tours.argsort(-1)[:, :, None] > torch.arange(n - 1)[:, None]).float().flatten(1, 2)
+    first, current = tours[..., :1].expand(-1, -1, n - 1).flatten(1), tours[..., :-1].flatten(1)
+    logits = tables.logits(first, current, unvisited, unvisited @ tables.unvisited)
     chosen = logits.log_softmax(-1).gather(2, tours[..., 1:].flatten(1)[..., None])
     return chosen.view(*tours.shape[:2], n - 1).sum(-1)
 

@@ -64,7 +64,7 @@ class Solver(Agent):
 
     @property
     def _who(self) -> str:
-        return self.name or type(self).__name__
+        return self.label if self.name else type(self).__name__ + "+polish" * self.settings.polish
 
     def _require(self, layout: TourLayout) -> None:
         if layout.cities > self.max_cities:
@@ -72,7 +72,7 @@ class Solver(Agent):
             raise UnsuitableError(f"{self._who} takes {limit}.")
         if self.needs_coordinates and not layout.has_coordinates:
             raise UnsuitableError(f"{self._who} needs coordinates, and here is only a matrix.")
-        if self.needs_symmetry and not layout.symmetric:
+        if (self.needs_symmetry or self.settings.polish) and not layout.symmetric:
             raise UnsuitableError(f"{self._who} needs symmetric distances, and these are not.")
 
     def _act(self, obs: Array) -> Array:
