@@ -8,16 +8,16 @@ import numpy as np
 from nc_envs.arrays import Array
 from nc_envs.compiled import compiled, inlined, jitable
 
-METRICS = ("EUCLIDEAN", "EXPLICIT", "EUC_2D", "CEIL_2D", "ATT", "MAN_2D", "MAX_2D", "GEO")
-EUCLIDEAN, EXPLICIT, EUC_2D, CEIL_2D, ATT, MAN_2D, MAX_2D, GEO = range(len(METRICS))
-EARTH_RADIUS = 6378.388  # km
+METRICS = ("EUCLIDEAN", "EXPLICIT", "EUC_2D", "CEIL_2D", "ATT", "MAN_2D", "MAX_2D", "GEO", "GLOBE")
+EUCLIDEAN, EXPLICIT, EUC_2D, CEIL_2D, ATT, MAN_2D, MAX_2D, GEO, GLOBE = range(len(METRICS))
+EARTH_RADIUS, MEAN_RADIUS = 6378.388, 6371.009  # km: TSPLIB's, and that of GLOBE
 
 
 class Geometry(NamedTuple):
     """All that distances depend on. The array that the metric does not use is empty."""
 
     metric: int
-    points: Array  # (n, 2); for GEO, latitude and longitude in radians
+    points: Array  # (n, 2); for GEO and GLOBE, latitude and longitude in radians
     weights: Array  # (n, n)
 
 
@@ -51,6 +51,9 @@ def _between(metric: int, x1: float, y1: float, x2: float, y2: float) -> float:
         return np.floor(dx + dy + 0.5)
     if metric == MAX_2D:
         return np.floor(max(dx, dy) + 0.5)
+    if metric == GLOBE:
+        haversine = math.sin(dx / 2) ** 2 + math.cos(x1) * math.cos(x2) * math.sin(dy / 2) ** 2
+        return 2.0 * MEAN_RADIUS * math.asin(min(math.sqrt(haversine), 1.0))
     cosine = 0.5 * ((1.0 + math.cos(dy)) * math.cos(dx) - (1.0 - math.cos(dy)) * math.cos(x1 + x2))
     return np.floor(EARTH_RADIUS * math.acos(min(max(cosine, -1.0), 1.0)) + 1.0)
 

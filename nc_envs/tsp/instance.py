@@ -1,5 +1,6 @@
 """One travelling salesman problem."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -22,7 +23,8 @@ class Instance:
 
     Give either `coordinates` (n, 2) or `weights` (n, n), where `weights[i, j]` is the way from i to
     j and the diagonal is ignored. Between coordinates the distance is the straight line, or that of
-    a TSPLIB `metric` such as "EUC_2D". `display` (n, 2) only places the cities in a drawing.
+    a TSPLIB `metric` such as "EUC_2D". "GLOBE" takes latitude and longitude in degrees, and gives
+    great circles in km. `display` (n, 2) only places the cities of a matrix in a drawing.
     """
 
     coordinates: Any = field(default=None, repr=False)
@@ -44,6 +46,8 @@ class Instance:
             if getattr(self, name) is not None:
                 table = _checked(name, getattr(self, name), (self.cities, columns))
                 object.__setattr__(self, name, table)
+        if self.metric == "GLOBE" and (abs(self.coordinates) > [90.0, 360.0]).any():
+            raise ValueError("A latitude lies within ±90 degrees, and a longitude within ±360.")
 
     @property
     def cities(self) -> int:
@@ -51,6 +55,10 @@ class Instance:
 
     def __len__(self) -> int:
         return self.cities
+
+    @property
+    def on_globe(self) -> bool:
+        return self.metric in ("GEO", "GLOBE")
 
     @cached_property
     def symmetric(self) -> bool:
@@ -76,8 +84,8 @@ class Instance:
         """The distances, for compiled code."""
         unused = np.empty((0, 2))
         points = unused if self.coordinates is None else self.coordinates
-        if self.metric == "GEO":
-            points = distances.geo_radians(points)
+        if self.on_globe:
+            points = distances.geo_radians(points) if self.metric == "GEO" else np.radians(points)
         weights = unused if self.weights is None else self.weights
         points.flags.writeable = weights.flags.writeable = False
         return Geometry(METRICS.index(self.metric), points, weights)
@@ -89,8 +97,11 @@ class Instance:
     @cached_property
     def plane(self) -> Array:
         """The cities on a flat map, (n, 2). With only weights and no display it is empty."""
-        if self.metric == "GEO":
+        if self.on_globe:
             latitude, longitude = self.geometry.points.T
+            around = np.sort(longitude % math.tau)
+            edge = around[np.diff(around, prepend=around[-1] - math.tau).argmax()]
+            longitude = (longitude % math.tau - edge) % math.tau  # cut where no city is
             return np.degrees(np.column_stack([longitude * np.cos(latitude).mean(), latitude]))
         return (
             self.geometry.points if self.display is None or self.weights is None else self.display
@@ -98,8 +109,8 @@ class Instance:
 
     @cached_property
     def space(self) -> Array:
-        """Points whose straight lines rank as the distances do: on a globe for GEO."""
-        if self.metric != "GEO":
+        """Points whose straight lines rank as the distances do: in 3D on a globe."""
+        if not self.on_globe:
             return self.geometry.points
         latitude, longitude = self.geometry.points.T
         around = np.cos(latitude) * [np.cos(longitude), np.sin(longitude)]
@@ -123,7 +134,7 @@ class Instance:
         """What a revisit costs: more than the longest tour."""
         if self.weights is not None:
             longest = self.weights.max()
-        elif self.metric == "GEO":
+        elif self.on_globe:
             longest = np.pi * distances.EARTH_RADIUS + 1.0
         else:
             box = [self.coordinates.min(axis=0), self.coordinates.max(axis=0)]

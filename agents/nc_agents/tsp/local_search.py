@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nc_agents.tsp.neighbours import candidate_lists, neighbour_lists
 from nc_envs.arrays import Array
 from nc_envs.compiled import compiled, inlined, jitable
 from nc_envs.tsp.distances import Geometry, distance
 from nc_envs.tsp.instance import Instance
 
-NEIGHBOURS = 10
 LONGEST_SEGMENT = 3  # that Or-opt moves
 KICK_SPAN = 50  # the longest stretch that a kick moves
 SHRINK = 1.0 - 1e-12  # a gain must beat rounding error, or moves could go round for ever
@@ -39,21 +39,7 @@ def improve(instance: Instance, tour: Array, kicks: int = 0, seed: int = 0) -> A
     search = Search(tour.copy(), np.argsort(tour), waiting, np.ones(n, bool))
     span = min(KICK_SPAN, (n - 2) // 2) + 1
     plan = np.random.default_rng(seed).integers([0, 1, 1], [n, span, span], (kicks, 3))
-    return _iterate(instance.geometry, neighbour_lists(instance), search, plan)
-
-
-def neighbour_lists(instance: Instance) -> Array:
-    """Each city's nearest others, nearest first."""
-    n, count = instance.cities, min(NEIGHBOURS, instance.cities - 1)
-    if instance.weights is not None:
-        near = np.array([np.argsort(row)[: count + 1].copy() for row in instance.weights])
-    else:
-        from scipy.spatial import KDTree  # slow to import
-
-        norm = {"MAN_2D": 1, "MAX_2D": np.inf}.get(instance.metric, 2)
-        near = KDTree(instance.space).query(instance.space, count + 1, p=norm)[1]
-    itself = near == np.arange(n)[:, None]  # among equal points it need not come first
-    return np.take_along_axis(near, np.argsort(itself, axis=1, kind="stable")[:, :count], 1)
+    return _iterate(instance.geometry, candidate_lists(instance), search, plan)
 
 
 @compiled
@@ -136,7 +122,7 @@ def _two_opt(geometry: Geometry, near: Array, search: Search, a: int, way: int) 
 
 @inlined
 def _or_opt(geometry: Geometry, near: Array, search: Search, first: int, way: int) -> float:
-    """Move a short segment that begins at `first` to beside one of its neighbours, if that gains."""
+    """Move a short segment that begins at `first` beside one of its neighbours, if that gains."""
     n, before, after = len(near), _beside(search, first, -way), first
     for size in range(1, min(LONGEST_SEGMENT, n - 4) + 1):
         last, after = after, _beside(search, after, way)

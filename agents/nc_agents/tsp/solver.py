@@ -99,3 +99,14 @@ def _next_city(tour: Any, step: int, current: int) -> int:
     if step and tour[step - 1] != current:
         step = int(np.argmax(tour == current)) + 1
     return tour[step % len(tour)]
+
+
+def shortest(instance: Instance, tours: Any) -> int:
+    """Which of the tours is the shortest valid one, or the first if none is valid."""
+    return int(np.argmin([instance.length(t) if instance.is_tour(t) else np.inf for t in tours]))
+
+
+def spacing(matrix: Array) -> Array:
+    """Each city's mean distance to the three nearest others that are not at the same place."""
+    near = np.ma.masked_invalid(np.sort(np.where(matrix > 0.0, matrix, np.inf))[:, :3])
+    return near.mean(axis=1).filled(matrix.max() or 1.0)
