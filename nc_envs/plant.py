@@ -183,7 +183,9 @@ def _ranges(kind: str, ranges: Any) -> Ranges:
 def _value(name: str, value: Any) -> float | Array:
     array = np.array(value)
     if not str(name).isidentifier():
-        raise ValueError(f"The parameter name {name!r} must be an identifier, to be read as p.name.")
+        raise ValueError(
+            f"The parameter name {name!r} must be an identifier, to be read as p.name."
+        )
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
         raise ValueError(f"Parameter {name!r} must be a finite number or array, not {value!r}.")
     return array.astype(float) if array.ndim else float(array)

@@ -77,7 +77,7 @@ def vector_like(env: Any) -> Callable[[int, Any], gym.vector.VectorEnv] | None:
     for package, single, vector in (TRACKING, TOURS):
         if type(env).__name__ in (single, vector) and type(env).__module__.startswith(package):
             twin = resolve_name(f"{package}.vector:{vector}")
-            return lambda width, mode: twin(num_envs=width, autoreset_mode=mode, **env.options)  # noqa: B023
+            return lambda width, mode: twin(num_envs=width, autoreset_mode=mode, **env.options)
     return None
 
 
@@ -97,7 +97,7 @@ def _register_env(id: str, package: str, single: str, vector: str, **kwargs: obj
         id,
         entry_point=f"{package}.env:{single}",
         vector_entry_point=f"{package}.vector:{vector}",
-        order_enforce=False,  # the envs check this themselves, and a wrapper costs as much as a step
+        order_enforce=False,  # the envs check this themselves: a wrapper costs as much as a step
         disable_env_checker=True,
         kwargs=kwargs,
     )

@@ -109,7 +109,7 @@ def simulate(
         dynamics.release(keys)
     if good < len(y):
         raise ValueError(
-            f"The plant has no finite output at row {good} (time {good * dynamics.dt:g}): its state "
-            "diverged or left the domain of its equations. If it is sound there, set a smaller dt."
+            f"The plant has no finite output at row {good} (time {good * dynamics.dt:g}): its "
+            "state diverged or left its equations' domain. If it is sound there, set a smaller dt."
         )
     return y

@@ -54,7 +54,7 @@ class NativeVectorEnv(VectorEnv):
 
     @abstractmethod
     def _restart(self, mask: Array) -> tuple[Array, Info]:
-        """Begin the masked rows' episodes. Return all rows' observations and info, as fresh arrays."""
+        """Begin the masked rows' episodes. Return fresh observations and info for all rows."""
 
     def reset(
         self,

@@ -9,7 +9,16 @@ from nc_agents.registry import load, make, names, register
 if TYPE_CHECKING:
     from nc_agents.identification import identify, load_model
 
-__all__ = ["Agent", "UnsuitableError", "identify", "load", "load_model", "make", "names", "register"]
+__all__ = [
+    "Agent",
+    "UnsuitableError",
+    "identify",
+    "load",
+    "load_model",
+    "make",
+    "names",
+    "register",
+]
 
 
 def __getattr__(name: str) -> Any:

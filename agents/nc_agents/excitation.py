@@ -18,7 +18,9 @@ SETTLING = 15  # steps: an output that runs off sooner than this was driven too 
 def steps(length: int, channels: int = 1, seed: Seed = 0, hold: tuple[int, int] = (1, 20)) -> Array:
     """Random amplitudes, each held for a random time. The choice for a nonlinear plant."""
     rng = np.random.default_rng(seed)
-    holds = np.exp(rng.uniform(np.log(hold[0]), np.log(hold[1] + 1), (channels, length))).astype(int)
+    holds = np.exp(rng.uniform(np.log(hold[0]), np.log(hold[1] + 1), (channels, length))).astype(
+        int
+    )
     which = [np.searchsorted(np.cumsum(row), np.arange(length), side="right") for row in holds]
     return np.take_along_axis(rng.uniform(-1, 1, (channels, length)), np.array(which), 1).T
 

@@ -1,7 +1,7 @@
 """An agent's only way to the plant while it learns, with the one counter of its budget."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -29,7 +29,9 @@ def as_env(env: EnvLike) -> Any:
         return nc_envs.make(env)
     if callable(env):
         return env()
-    raise TypeError(f"Expected an id, an env, a plant or a function that makes an env, not {env!r}.")
+    raise TypeError(
+        f"Expected an id, an env, a plant or a function that makes an env, not {env!r}."
+    )
 
 
 class Transition(NamedTuple):
@@ -85,6 +87,15 @@ class Experience:
     def left(self) -> int:
         return self.budget - self.used
 
+    @contextmanager
+    def limited(self, steps: int) -> Iterator[None]:
+        """Within the block, at most `steps` are left."""
+        whole, self.budget = self.budget, self.used + min(steps, self.left)
+        try:
+            yield
+        finally:
+            self.budget = whole
+
     def stream(self, width: int) -> "Stream":
         """Up to `width` rows, which begin new episodes by themselves."""
         width = max(1, min(width, self.left))
@@ -132,7 +143,7 @@ class Experience:
         return -total / length
 
     def _spend(self, steps: int, returns: Any = ()) -> None:
-        self.used += steps
+        self.used += int(steps)
         self._returns.extend(returns)
         if self.used >= self._next_point:
             self._next_point = self.used + self.budget // CURVE_POINTS
@@ -140,7 +151,7 @@ class Experience:
 
     def _add_point(self) -> None:
         if self._returns:
-            self.curve.append((int(self.used), float(np.mean(self._returns))))
+            self.curve.append((self.used, float(np.mean(self._returns))))
             self._returns.clear()
         if self._report:
             self._report(self.used)

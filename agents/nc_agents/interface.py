@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from nc_envs.arrays import Array
-from nc_envs.tracking.layout import Layout
+from nc_envs.tracking.layout import Frames, Layout
 from nc_envs.tsp.layout import TourLayout
 
-LAYOUTS = {"Layout": Layout, "TourLayout": TourLayout}
+LAYOUTS = {kind.__name__: kind for kind in (Layout, Frames, TourLayout)}
 
 
 @dataclass(frozen=True)

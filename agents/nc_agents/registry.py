@@ -30,7 +30,7 @@ AGENTS = {
     "td3": "nc_agents.rl.td3:TD3",
     "residual": "nc_agents.rl.residual:Residual",
     "random": "nc_agents.random:Random",
-    **getattr(tsp, "AGENTS", {}),
+    **tsp.AGENTS,
 }
 
 

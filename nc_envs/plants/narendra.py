@@ -1,6 +1,6 @@
 """Examples 2 to 5 of Narendra and Parthasarathy, IEEE Trans. Neural Networks 1(1), 1990.
 
-All are dimensionless. The parameter `a` scales the nonlinear term and `b` the input; both are 1 there.
+All are dimensionless. `a` scales the nonlinear term and `b` the input; the paper has both at 1.
 """
 
 from nc_envs.arrays import Array, Record

@@ -64,7 +64,7 @@ def euler_angles(q: Quaternion) -> Vector:
 
 
 def posed(outline: Array, angles: Array, position: Array | float = 0.0) -> Array:
-    """A body's outline `(points, 3)` at roll, pitch and yaw `(..., 3)`, seen from the south-west."""
+    """An outline `(points, 3)` at roll, pitch and yaw `(..., 3)`, seen from the south-west."""
     from scipy.spatial.transform import Rotation
 
     turns = Rotation.from_euler("xyz", angles.reshape(-1, 3)).as_matrix()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nc_envs.arrays import Array, Record
-from nc_envs.compiled import inlined
+from nc_envs.compiled import inlined, kernel_part
 from nc_envs.digest import source_digest
 from nc_envs.dynamics import Dynamics, Equations, Params, Sizes
 from nc_envs.plant import Plant, bounds
@@ -36,7 +36,7 @@ class Difference(Dynamics):
             )
 
     def compiles(self, params: Params, sizes: Sizes) -> bool:
-        return all(part.compiled(params, sizes) for part in (self.f, self.measure) if part)
+        return all(part.try_compiling(params, sizes) for part in (self.f, self.measure) if part)
 
     def build(self, params: Params, sizes: Sizes) -> Equations:
         advance = self._advance(self.f.build(params, sizes), sizes)
@@ -49,7 +49,7 @@ class Difference(Dynamics):
         return inlined(lambda x, before, now, p, key: f(x, now, p, x))
 
 
-@inlined
+@kernel_part
 def _first_states(x: Array, p: Record, y: Array) -> None:
     for j in range(len(y)):
         y[j] = x[j]

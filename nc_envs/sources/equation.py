@@ -13,7 +13,7 @@ from numba import carray, literal_unroll, types
 from numba.extending import overload, register_jitable
 
 from nc_envs.arrays import Array, Record
-from nc_envs.compiled import inlined, jitable, stack
+from nc_envs.compiled import INTERNAL, compiled, inlined, jitable, stack
 from nc_envs.digest import PACKAGES, source_digest
 from nc_envs.dynamics import Params, Sizes, params_dtype
 from nc_envs.names import require_known
@@ -80,19 +80,19 @@ class Equation:
 
     def build(self, params: Params, sizes: Sizes) -> Call:
         """Compiled where Numba can, and otherwise called back into Python, with a notice."""
-        if call := self.compiled(params, sizes):
+        if call := self.try_compiling(params, sizes):
             return call
         notice = "Numba cannot compile %s, so it runs in Python: same results, but slower."
         logging.getLogger("nc_envs").warning(notice, self.name)
         return self._interpreted()
 
-    def compiled(self, params: Params, sizes: Sizes) -> Call | None:
+    def try_compiling(self, params: Params, sizes: Sizes) -> Call | None:
         """None if Numba cannot compile the function."""
         call, vector = self._wrapped(sizes), types.float64[::1]
         if not self.ours:
             signature = (vector, vector, numba.from_dtype(params_dtype(params)), vector)
             try:
-                numba.njit(signature)(lambda x, u, p, out: call(x, u, p, out))
+                call.compile(signature)
             except Exception:  # Numba has many ways to say that it cannot compile something
                 return None
         return call
@@ -101,7 +101,7 @@ class Equation:
         arguments = (x.copy(), u.copy(), p) if self.takes_input else (x.copy(), p)
         return np.array(self.function(*arguments), float, ndmin=1)
 
-    def _wrapped(self, sizes: Sizes) -> Call:
+    def _wrapped(self, sizes: Sizes) -> Any:
         function, helpers = (self.frozen, [self.frozen]) if self.ours else snapshot(self.frozen)
         for helper in helpers:
             options = {"boundscheck": not self.ours, "forceinline": helper is function}
@@ -120,7 +120,7 @@ class Equation:
             else:
                 _store(function(own_x, p), out)
 
-        return jitable(call)
+        return compiled(call, None, _nrt=True, **INTERNAL)
 
     def _interpreted(self) -> Call:
         def evaluate(x: Array, u: Array, p: Record, out: Array) -> None:

@@ -128,9 +128,9 @@ def from_fmu(
 ) -> Plant:
     """A co-simulation FMU (FMI 2 or 3). An FMU is a program: load only those that you trust.
 
-    The names in `inputs`, `outputs`, `sensors` and `params` are the FMU's own. By default `dt` is its
-    step size, and all its inputs and outputs are used, with their declared `min` and `max`. `params`
-    are set at each start; those that the FMU calls tunable can also drift.
+    The names in `inputs`, `outputs`, `sensors` and `params` are the FMU's own. By default `dt` is
+    its step size, and all its inputs and outputs are used, with their declared `min` and `max`.
+    `params` are set at each start; those that the FMU calls tunable can also drift.
     """
     from fmpy import read_model_description
 

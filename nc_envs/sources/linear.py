@@ -18,7 +18,7 @@ from nc_envs.sources.ode import from_ode
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Linear(Dynamics):
-    """x(k+1) = A x + B_before u_before + B_now u_now and y = C x, with the matrices as parameters."""
+    """x(k+1) = A x + B_before u_before + B_now u_now and y = C x. The matrices are parameters."""
 
     @property
     def variant(self) -> str:
@@ -75,7 +75,7 @@ def from_control(
     """A python-control transfer function, state space or nonlinear system, of any size.
 
     A discrete system brings its own `dt`. `x0` is zero unless given. A nonlinear system must not
-    depend on time, nor its outputs directly on its inputs; its numeric parameters become the plant's.
+    depend on time, nor its outputs directly on its inputs; its parameters become the plant's.
     """
     import control
 
@@ -139,7 +139,9 @@ def _from_matrices(
         late, b = _hold(a, b, (1 - dynamics.fraction) * dynamics.dt)
         a, before = late @ early, late @ before
     if not d.any():
-        return Plant(dynamics, x0, params={"A": a, "B_before": before, "B_now": b, "C": c}, **options)
+        return Plant(
+            dynamics, x0, params={"A": a, "B_before": before, "B_now": b, "C": c}, **options
+        )
     # An output is measured just before the next input acts, so the last input joins the state.
     params = {
         "A": np.pad(a, (0, inputs)),

@@ -11,7 +11,7 @@ import numpy as np
 from numba import carray
 
 from nc_envs.arrays import Array, Record
-from nc_envs.compiled import clip, inlined, jitable, stack
+from nc_envs.compiled import clip, inlined, jitable, kernel_part, stack
 from nc_envs.sources.equation import Call
 
 EXPLICIT_TRIES = 60  # in a sample, before it counts as stiff
@@ -47,7 +47,7 @@ def integrator(f: Call, n: int, dt: float, accuracy: Accuracy) -> Callable[..., 
     """`integrate(x, u, p, span)` moves the `n` states on in place, or to NaN if it cannot."""
     tolerance, negligible, substeps, stiff = accuracy
     explicit_tries = 0 if stiff else EXPLICIT_TRIES + substeps
-    longest, switching_step = dt / substeps, dt / 500
+    longest, switching_step = dt / substeps, dt / 1000
     seven, four, square = 7 * n, 4 * n, n * n
 
     @inlined
@@ -81,7 +81,9 @@ def integrator(f: Call, n: int, dt: float, accuracy: Accuracy) -> Callable[..., 
                 column += abs(matrix[i, j])
             matrix[j, j] += 2 / h
             rate = max(rate, column)
-        _factor(matrix, pivots)
+        if _factor(matrix, pivots) <= 0:  # a mode grows faster than the step, which would hide it
+            err[0] = math.inf
+            return rate
         for stage in range(4):
             for i in range(n):
                 new[i] = x[i]
@@ -134,9 +136,10 @@ def integrator(f: Call, n: int, dt: float, accuracy: Accuracy) -> Callable[..., 
     return integrate
 
 
-@jitable
-def _factor(a: Array, pivots: Array) -> None:
-    """LU with partial pivoting, in place. LAPACK's call alone costs more than a small solve."""
+@kernel_part
+def _factor(a: Array, pivots: Array) -> float:
+    """LU in place, and the determinant's sign. Calling LAPACK costs more than a small solve."""
+    sign = 1.0
     for j in range(len(a)):
         best = j
         for i in range(j + 1, len(a)):
@@ -145,13 +148,15 @@ def _factor(a: Array, pivots: Array) -> None:
         pivots[j] = best
         for column in range(j, len(a)):
             a[j, column], a[best, column] = a[best, column], a[j, column]
+        sign *= math.copysign(1.0, a[j, j]) * (1 if best == j else -1)
         for i in range(j + 1, len(a)):
             a[i, j] /= a[j, j]
             for column in range(j + 1, len(a)):
                 a[i, column] -= a[i, j] * a[j, column]
+    return sign
 
 
-@jitable
+@kernel_part
 def _solve(a: Array, pivots: Array, b: Array) -> None:
     for j in range(len(a)):
         best = int(pivots[j])

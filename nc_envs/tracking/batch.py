@@ -12,6 +12,7 @@ from nc_envs.plant import Plant
 from nc_envs.simulation import new_keys, specialise
 from nc_envs.tracking.camera import Camera
 from nc_envs.tracking.kernel import build_kernel
+from nc_envs.tracking.layout import Frames
 from nc_envs.tracking.records import row_dtype, task_record
 from nc_envs.tracking.task import Task, make_task
 
@@ -44,7 +45,7 @@ class Batch:
         """Begin the masked rows' episodes, and return every row's observation and info."""
         obs, given = np.empty(self.obs_shape, np.float32), np.empty(self.input_shape)
         output, reference = np.empty(self.output_shape), np.empty(self.output_shape)
-        arrays = tuple(array.reshape(len(self.rows), -1) for array in (obs, output, reference, given))
+        arrays = (obs.ravel(), output.ravel(), reference.ravel(), given.ravel())
         self.kernel.restart(self.record, self.rows, mask, seeds, episodes, arrays)
         obs = self.camera(obs) if self.camera else obs
         return obs, {"output": output, "reference": reference, "input": given}
@@ -75,6 +76,6 @@ class TaskEnv:
         self.task = task = make_task(plant, **options)
         self.options = {"plant": plant, **options}
         self.plant, self.dt, self.horizon = task.plant, task.plant.dt, int(task.plant.horizon)
-        self.layout = None if task.pixels else task.layout
+        self.layout = Frames() if task.pixels else task.layout
         observations, actions = task.layout.spaces()
-        return Camera.space() if task.pixels else observations, actions
+        return Frames().space() if task.pixels else observations, actions

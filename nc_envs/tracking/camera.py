@@ -3,14 +3,14 @@
 import math
 
 import numpy as np
-from gymnasium.spaces import Box
 
 from nc_envs.arrays import Array
 from nc_envs.compiled import clip, compiled
 from nc_envs.plant import bounds
+from nc_envs.tracking.layout import Frames
 from nc_envs.tracking.task import Task
 
-FRAMES, SIZE = 4, 36
+FRAMES, SIZE = Frames.count, Frames.size
 PLANT_SHADE, TARGET_SHADE = 160, 95  # they add up, so neither hides the other
 WIDTH = 1.6  # pixels from a line's middle to where it has faded
 
@@ -25,10 +25,6 @@ class Camera:
         ages = np.arange(FRAMES)[::-1]
         self.past = np.minimum(ages, task.history - 1)
         self.ahead = np.minimum(FRAMES - ages, task.preview)
-
-    @staticmethod
-    def space() -> Box:
-        return Box(0, 255, (FRAMES, SIZE, SIZE), np.uint8)
 
     def __call__(self, obs: Array) -> Array:
         frames = np.zeros((*obs.shape[:-1], FRAMES, SIZE, SIZE), np.uint8)
@@ -50,10 +46,15 @@ def _draw(frames: Array, lines: Array, shade: int) -> None:
         cover[:] = 0.0
         for j in range(lines.shape[1] - 1):
             x, y = (1 + lines[i, j, 0]) * SIZE / 2, (1 - lines[i, j, 1]) * SIZE / 2
-            dx, dy = (1 + lines[i, j + 1, 0]) * SIZE / 2 - x, (1 - lines[i, j + 1, 1]) * SIZE / 2 - y
+            dx, dy = (
+                (1 + lines[i, j + 1, 0]) * SIZE / 2 - x,
+                (1 - lines[i, j + 1, 1]) * SIZE / 2 - y,
+            )
             inverse = 1 / (dx * dx + dy * dy + 1e-12)
             for row in range(max(int(min(y, y + dy)) - 2, 0), min(int(max(y, y + dy)) + 3, SIZE)):
-                for at in range(max(int(min(x, x + dx)) - 2, 0), min(int(max(x, x + dx)) + 3, SIZE)):
+                for at in range(
+                    max(int(min(x, x + dx)) - 2, 0), min(int(max(x, x + dx)) + 3, SIZE)
+                ):
                     across, down = at + 0.5 - x, row + 0.5 - y
                     along = clip((across * dx + down * dy) * inverse, 0.0, 1.0)
                     distance = math.sqrt((across - along * dx) ** 2 + (down - along * dy) ** 2)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nc_envs.arrays import Array, Record
-from nc_envs.compiled import clip, compiled, inlined
+from nc_envs.compiled import clip, compiled, inlined, kernel_part
 from nc_envs.dynamics import Equations
 from nc_envs.streams import open_streams
 from nc_envs.tracking.observation import observe, report, sense, wrap
@@ -53,24 +53,25 @@ def build_kernel(equations: Equations, variant: str | None) -> Kernel:
 
     def step_one(tasks: Array, rows: Array, action: Array, out: Outputs) -> Any:
         """The reward, which is NaN for a NaN action, and whether terminated and truncated."""
-        task, row = tasks[0], rows[0]
+        task, row, only = tasks[0], rows[0], len(rows) - 1
         if _any_nan(action):
             return math.nan, False, False
-        reward = step(task, row, action, 0)
-        _show(task, row, 0, out)
+        reward = step(task, row, action, only)
+        _show(task, row, only, out)
         return reward, row.failed, _truncated(task, row)
 
     def step_many(
         tasks: Array, rows: Array, actions: Array, reward: Array, flags: Array, out: Outputs
     ) -> int:
         """The number of episodes that are over. `flags` holds terminated, then truncated."""
-        if _any_nan(actions):
+        task, over, given = tasks[0], 0, actions.ravel()
+        flat = (out[0].ravel(), out[1].ravel(), out[2].ravel(), out[3].ravel())
+        if _any_nan(given):
             return NAN_ACTION
-        task, over = tasks[0], 0
         for i in range(len(rows)):
             row = rows[i]
-            reward[i] = step(task, row, actions, i)
-            _show(task, row, i, out)
+            reward[i] = step(task, row, given, i)
+            _show(task, row, i, flat)
             flags[0, i], flags[1, i] = row.failed, _truncated(task, row)
             over += row.failed or _truncated(task, row)
         return over
@@ -78,11 +79,11 @@ def build_kernel(equations: Equations, variant: str | None) -> Kernel:
     return Kernel(*(compiled(entry, variant) for entry in (restart, step_one, step_many)))
 
 
-@inlined
+@kernel_part
 def _any_nan(actions: Array) -> bool:
     found = False
     for i in range(actions.size):
-        found |= math.isnan(actions.flat[i])
+        found |= math.isnan(actions[i])
     return found
 
 
@@ -91,16 +92,14 @@ def _truncated(task: Record, row: Record) -> bool:
     return row.k >= task.horizon and not row.failed
 
 
-@inlined
+@kernel_part
 def _show(task: Record, row: Record, i: int, out: Outputs) -> None:
     obs, output, reference, given = out
-    observe(task, row, obs.flat, i * obs.shape[-1])
-    report(task, row, i, output.flat, reference.flat, given.flat)
+    observe(task, row, obs, i)
+    report(task, row, i, output, reference, given)
 
 
-
-
-@inlined
+@kernel_part
 def _begin(task: Record, row: Record, seed: np.uint64, episode: np.uint64) -> None:
     open_streams(row.streams, seed, episode)
     row.k, row.failed = 0, False
@@ -113,7 +112,7 @@ def _begin(task: Record, row: Record, seed: np.uint64, episode: np.uint64) -> No
             row.inputs[past, j] = task.rest[j]
 
 
-@inlined
+@kernel_part
 def _first_look(task: Record, row: Record) -> None:
     for j in range(len(task.y)):
         if not math.isfinite(task.y[j]):
@@ -125,7 +124,7 @@ def _first_look(task: Record, row: Record) -> None:
             row.outputs[past, j] = row.outputs[0, j]
 
 
-@inlined
+@kernel_part
 def _actuate(task: Record, row: Record, actions: Array, i: int) -> float:
     """Queue the action, set the inputs and parameters that act now, and return Σ|Δu|."""
     if row.k >= row.calm_until:
@@ -134,24 +133,24 @@ def _actuate(task: Record, row: Record, actions: Array, i: int) -> float:
         task.values[j] = row.params[j]
     effort, nu = 0.0, len(row.gain)
     for j in range(nu):
-        action = clip(actions.flat[i * nu + j], -1.0, 1.0)
+        action = clip(actions[i * nu + j], -1.0, 1.0)
         effort += abs(action - row.inputs[0, j])
         for past in range(len(row.inputs) - 1, 0, -1):
             row.inputs[past, j] = row.inputs[past - 1, j]
         row.inputs[0, j] = action
-        task.now[j] = effective_input(task, row, j, row.inputs[row.lag, j])
-        task.before[j] = effective_input(task, row, j, row.inputs[row.lag + 1, j])
+        task.now[j] = _effective_input(task, row, j, row.inputs[row.lag, j])
+        task.before[j] = _effective_input(task, row, j, row.inputs[row.lag + 1, j])
     return effort
 
 
 @inlined
-def effective_input(task: Record, row: Record, j: int, action: float) -> float:
+def _effective_input(task: Record, row: Record, j: int, action: float) -> float:
     """The physical input that reaches the plant. Gains act about the input at rest."""
     command = task.u_mid[j] + task.u_half[j] * action
     return task.u_rest[j] + row.gain[j] * (command - task.u_rest[j]) + row.load[j]
 
 
-@inlined
+@kernel_part
 def _settle(task: Record, row: Record, effort: float) -> float:
     """Move on to the next step, given its true measurement `task.y`, and return the cost."""
     row.k += 1

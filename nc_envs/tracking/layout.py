@@ -84,3 +84,14 @@ class Layout:
             gym.spaces.Box(-BOUND, BOUND, (self.size,), np.float32),
             gym.spaces.Box(-1.0, 1.0, (len(self.input_names),), np.float32),
         )
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The layout of `pixels=True`: grey frames, oldest first."""
+
+    count: int = 4
+    size: int = 36
+
+    def space(self) -> gym.spaces.Box:
+        return gym.spaces.Box(0, 255, (self.count, self.size, self.size), np.uint8)

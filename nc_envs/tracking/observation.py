@@ -37,9 +37,11 @@ def _noisy(task: Record, row: Record, j: int) -> float:
 
 
 @inlined
-def observe(task: Record, row: Record, obs: Array, at: int) -> None:
-    """Write the observation, in the order of `Layout`, into the flat `obs` from index `at`."""
+def observe(task: Record, row: Record, obs: Array, i: int) -> None:
+    """Write row `i` of the flat observations, in the order of `Layout`."""
     ny, nu = len(row.y), len(row.gain)
+    size = row.reference.size + row.outputs.size + len(task.past_inputs) * nu
+    at = i * (size + 2 * ny + len(row.sensors))
     errors = at + row.reference.size
     outputs = errors + ny
     inputs = outputs + row.outputs.size
@@ -65,7 +67,9 @@ def _near(value: float, newest: float, turn: float) -> float:
 
 
 @inlined
-def report(task: Record, row: Record, i: int, output: Array, reference: Array, given: Array) -> None:
+def report(
+    task: Record, row: Record, i: int, output: Array, reference: Array, given: Array
+) -> None:
     """Write row `i` of the flat physical signals."""
     ny, nu = len(row.y), len(row.gain)
     for j in range(ny):

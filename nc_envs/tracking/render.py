@@ -72,7 +72,10 @@ class LiveView:
         for kind, ranges in (("output", plant.outputs), ("input", plant.inputs)):
             for j, (low, high) in enumerate(list(ranges.values())[:MAX_SHOWN]):
                 margin = (high - low) * (0.3 if kind == "output" else 0.05)
-                limits = {"xlim": (0, plant.horizon * plant.dt), "ylim": (low - margin, high + margin)}
+                limits = {
+                    "xlim": (0, plant.horizon * plant.dt),
+                    "ylim": (low - margin, high + margin),
+                }
                 self.response.axes[f"{kind} {j}"].set(**limits)
         for line in (*self.poses.values(), *self.response.lines.values()):
             line.set_animated(True)

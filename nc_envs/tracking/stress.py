@@ -1,6 +1,6 @@
 """An episode's start, parameters and stresses.
 
-Every scenario makes the same draws, so a seed's episodes differ between scenarios only by the stress.
+Every scenario makes the same draws, so a seed's episodes differ between them only by the stress.
 """
 
 import math

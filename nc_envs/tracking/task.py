@@ -38,7 +38,9 @@ class Task:
 
     def __post_init__(self) -> None:
         if self.preview not in range(MAX_WINDOW + 1) or self.history not in range(1, MAX_WINDOW):
-            raise ValueError(f"preview (from 0) and history (from 1) are steps, up to {MAX_WINDOW}.")
+            raise ValueError(
+                f"preview (from 0) and history (from 1) are steps, up to {MAX_WINDOW}."
+            )
         if not (0 <= self.effort < math.inf and 0 < self.cap < math.inf):
             raise ValueError("effort must be 0 or more, and cap more than 0.")
         if self.pixels and self.plant.sketch is None:

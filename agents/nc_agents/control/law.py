@@ -26,18 +26,23 @@ class Law:
     state: np.dtype
     layout: Layout
 
-    def controller(self, gains: Array) -> Callable[[Array], Array]:
+    def controller(self, gains: Array) -> "Controller":
         """Begin an episode for each row of `gains` `(episodes, loops)`."""
-        run, seen = _over_batch(self.step, self.layout.dtype), self.layout.dtype
-        state = np.zeros(gains.shape, self.state)
-        rest = np.tile(np.float32(self.layout.rest), (len(gains), 1))
+        return Controller(self, gains)
 
-        def control(obs: Array) -> Array:
-            actions = rest.copy()
-            run(obs.view(seen), gains, state, actions)
-            return actions
 
-        return control
+class Controller:
+    """Called with a batch of observations, it gives the actions and moves its `state` on."""
+
+    def __init__(self, law: Law, gains: Array) -> None:
+        self.gains, self.state = gains, np.zeros(gains.shape, law.state)
+        self._run, self._seen = _over_batch(law.step, law.layout.dtype), law.layout.dtype
+        self._rest = np.tile(np.float32(law.layout.rest), (len(gains), 1))
+
+    def __call__(self, obs: Array) -> Array:
+        actions = self._rest.copy()
+        self._run(obs.view(self._seen), self.gains, self.state, actions)
+        return actions
 
 
 @cache

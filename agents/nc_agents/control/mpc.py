@@ -23,8 +23,8 @@ WIDE, NARROW = 0.3, 1e-5  # differences of an action. A wide one sees past a poi
 class Horizon(NamedTuple):
     """One problem. Actions lie in [-1, 1], and the model's input is `offset + slope · action`.
 
-    It minimises Σ weights · |y[signals] − targets| + effort · Σ|Δaction|. Two terms at the ends of a
-    band cost the same anywhere inside it, which makes a soft limit.
+    It minimises Σ weights · |y[signals] − targets| + effort · Σ|Δaction|. Two terms at a band's
+    ends cost the same anywhere inside it, which makes a soft limit.
     """
 
     x: Array
@@ -139,7 +139,9 @@ def _linearise(model: Any, h: Horizon, states: Array, plan: Array, nudge: float)
             for i in range(n):
                 local[i, column] = (x[i] - base_x[i]) / size
             for i in range(terms):
-                local[n + i, column] = wrap(y[h.signals[i]] - base_y[h.signals[i]], h.turns[i]) / size
+                local[n + i, column] = (
+                    wrap(y[h.signals[i]] - base_y[h.signals[i]], h.turns[i]) / size
+                )
         reach[n:] = 0.0
         for j in range(inputs):
             at = k * inputs + j

@@ -54,6 +54,6 @@ class Choices:
         last = self.layout.part(obs, "inputs")[:, 0] if self.increments else 0.0
         return self.box.to_env(last + self.values[chosen])
 
-    def allowed(self, obs: Array) -> Array | None:
-        """`(n, count)`, where the env masks its actions."""
+    def allowed(self, obs: Any) -> Any:
+        """`(n, count)`, where the env masks its actions, and otherwise None."""
         return self.layout.mask(obs) if hasattr(self.layout, "mask") else None

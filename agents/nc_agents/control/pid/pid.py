@@ -5,9 +5,9 @@ With r_p, r_i and r_f the reference a tuned number of steps ahead,
     u = bias + kp (b r_p − y) + ki Σ(r_i − y) + kd F[c Δr_p − Δy] + (kf + kp (1 − b)) r_f
 
 F is a first-order filter. The feed-forward gives back what the set-point weight b takes away, so
-that b shapes the transient and kf alone sets the static gain. The integral takes errors up to `band`,
-stops while it would deepen a saturation, and is unwound by back-calculation. Where the plant declares
-an inner sensor, u is instead the set point of an inner PD loop on that sensor.
+that b shapes the transient and kf alone sets the static gain. The integral takes errors up to
+`band`, stops while it would deepen a saturation, and is unwound by back-calculation. Where the
+plant declares an inner sensor, u is instead the set point of an inner PD loop on that sensor.
 """
 
 from collections.abc import Mapping

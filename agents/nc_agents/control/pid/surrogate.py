@@ -62,7 +62,7 @@ def fit_surrogate(runs: list[Run], layout: Layout, horizon: int) -> Plant:
 
 
 def step_responses(surrogate: Plant, length: int) -> Array:
-    """`(length, outputs and sensors, inputs)`: the change that a unit step makes, after dead time."""
+    """`(length, outputs and sensors, inputs)`: what a unit step changes, after dead time."""
     weights, (states, inputs, measured) = surrogate.params["weights"], surrogate.sizes
     x, responses = np.zeros((states, inputs)), []
     first_input = PAST_OUTPUTS * measured

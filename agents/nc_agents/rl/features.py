@@ -1,0 +1,78 @@
+"""What a network is shown of an observation."""
+
+import numpy as np
+from gymnasium import spaces
+
+from nc_agents.agent import UnsuitableError
+from nc_agents.interface import Interface
+from nc_envs.arrays import Array
+from nc_envs.tracking.layout import Layout
+
+MAX_SIZE = 100_000
+MAGNIFY = 10.0
+
+
+class Features:
+    """A Discrete observation is one-hot. An image keeps its bytes. Other Boxes are flattened.
+
+    A tracking observation gains its differences: each previewed reference less the output, and the
+    changes of outputs and inputs. They pass through asinh(10 x) / 2, which lets a network resolve a
+    small error and still place a large one. Where no layout gives a scale, entries are standardised
+    by the running moments of what `observe` has seen.
+    """
+
+    def __init__(self, interface: Interface) -> None:
+        space, layout = interface.observation_space, interface.layout
+        self.space, self.image = space, len(space.shape) == 3 and space.dtype == np.uint8
+        self.discrete = isinstance(space, spaces.Discrete)
+        self.differences = _differences(layout) if isinstance(layout, Layout) else None
+        size = int(space.n if self.discrete else np.prod(space.shape))
+        size += 0 if self.differences is None else self.differences.shape[1]
+        self.channels_last = self.image and space.shape[2] < space.shape[0]
+        image = tuple(np.roll(space.shape, self.channels_last).tolist())
+        self.shape: tuple[int, ...] = image if self.image else (size,)
+        if size > MAX_SIZE or (self.image and min(self.shape[1:]) < 13):
+            raise UnsuitableError(
+                f"An observation may have {MAX_SIZE:,} entries, and an image needs 13 by 13 "
+                f"pixels: this one has shape {self.shape}."
+            )
+        self.standardised = not (self.image or self.discrete or layout)
+        self.moments = np.zeros((3, size if self.standardised else 0))  # count, mean, Σ deviation²
+
+    def __call__(self, obs: Array) -> Array:
+        """The part that never changes, which is what gets stored."""
+        if self.image:
+            return np.ascontiguousarray(np.moveaxis(obs, -1, 1) if self.channels_last else obs)
+        if self.discrete:
+            return np.float32(obs[:, None] == self.space.start + np.arange(self.space.n))  # type: ignore[return-value]
+        flat = obs.reshape(len(obs), -1).astype(np.float32, copy=False)
+        if self.differences is None:
+            return flat
+        extra = np.arcsinh(flat[:, : len(self.differences)] @ self.differences)
+        return np.concatenate([flat, 0.5 * extra], axis=1)
+
+    def observe(self, features: Array) -> None:
+        if self.standardised:
+            count, mean, spread = self.moments
+            count += len(features)
+            deviation = features - mean
+            mean += deviation.sum(axis=0) / count
+            spread += (deviation * (features - mean)).sum(axis=0)
+
+    def scaled(self, features: Array) -> Array:
+        """The network's input."""
+        if self.image:
+            return features * np.float32(1 / 160)
+        if not self.standardised:
+            return features
+        count, mean, spread = self.moments
+        deviation = np.sqrt((spread + 1e-2) / (count + 1e-2))
+        return ((features - mean) / deviation).clip(-10, 10).astype(np.float32)
+
+
+def _differences(layout: Layout) -> Array:
+    """The matrix that takes an observation to its magnified differences."""
+    picks = np.eye(layout.size, dtype=np.float32)
+    reference, outputs, inputs = (layout.part(picks, p) for p in ("reference", "outputs", "inputs"))
+    parts = (reference - outputs[:, :1], np.diff(outputs, axis=1), np.diff(inputs[:, :2], axis=1))
+    return np.float32(MAGNIFY) * np.hstack([part.reshape(layout.size, -1) for part in parts])

@@ -1,0 +1,27 @@
+"""The `nc-envs` command. Each command imports what it needs itself, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from nc_baselines.cli.bench import bench, report
+from nc_baselines.cli.listing import listing
+from nc_baselines.cli.train import run, train
+
+app = typer.Typer(
+    help="Which controller is best on your plant, and at what price in data and time?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("list")(listing)
+for command in (bench, report, train, run):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (ValueError, OSError, ModuleNotFoundError) as error:
+        print("Error:", " ".join(str(error).split()), file=sys.stderr)
+        sys.exit(2)

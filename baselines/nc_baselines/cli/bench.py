@@ -1,0 +1,105 @@
+"""nc-envs bench, and nc-envs report"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from nc_baselines.bench.study import Study, parse_settings, read_studies
+from nc_baselines.bench.study import suite as read_suite
+
+if TYPE_CHECKING:
+    from nc_baselines.bench.results import Results
+
+PLANT_HELP = "An id (nc/ and -v0 optional), file.py:name, a saved model, an .fmu or a .tsp file."
+EnvOptions = Annotated[
+    list[str] | None, Option("--set", help="An option of the env, such as preview=0. Repeatable.")
+]
+DEFAULT_AGENTS = {False: "pid,neuron-pid,ppo", True: "nearest,two-opt,kohonen"}
+
+
+def bench(
+    plants: Annotated[list[str] | None, Argument(help=PLANT_HELP)] = None,
+    agents: Annotated[str | None, Option(help="As in pid,ppo:lr=1e-3,mine.py:policy.")] = None,
+    steps: Annotated[int | None, Option(help="Each agent's budget. Default: 100000.")] = None,
+    seeds: Annotated[int | None, Option(help="Times that each agent learns. Default: 3.")] = None,
+    scenarios: Annotated[str | None, Option(help="Where to score. Default: nominal.")] = None,
+    episodes: Annotated[int | None, Option(help="Held-out episodes. Default: 32.")] = None,
+    train_on: Annotated[str | None, Option(help="Where to learn. Default: nominal.")] = None,
+    tuned_pid_steps: Annotated[int | None, Option(help="The tuned PID's budget; 0: none.")] = None,
+    options: EnvOptions = None,
+    suite: Annotated[str | None, Option(help="A built-in study: demo, core or all.")] = None,
+    study: Annotated[Path | None, Option(help="A study in a TOML file.")] = None,
+    out: Annotated[Path, Option(help="The result folder. Its runs are reused.")] = Path("results"),
+    workers: Annotated[int | None, Option(help="Processes. Default: one a core.")] = None,
+) -> None:
+    """Train agents on the same budget, and rank them on the same held-out episodes."""
+    if [bool(plants), bool(suite), bool(study)].count(True) != 1:
+        raise ValueError("Give plants, or --suite, or --study: exactly one of them.")
+    if plants:
+        tours = all(plant.lower().endswith(("tsp", "tsp-v0")) for plant in plants)
+        studies = [Study(plants, DEFAULT_AGENTS[tours])]
+    else:
+        studies = read_studies(study) if study else read_suite(str(suite))
+    flags: dict[str, Any] = {"agents": agents, "steps": steps, "seeds": seeds}
+    flags |= {"scenarios": scenarios, "episodes": episodes, "train_on": train_on}
+    flags = {
+        k: v for k, v in (flags | {"tuned_pid_steps": tuned_pid_steps}).items() if v is not None
+    }
+    changed = parse_settings(options or [])
+    studies = [replace(one, options={**one.options, **changed}, **flags) for one in studies]
+
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    from nc_baselines.bench.runner import run_study
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Runs", total=None)
+
+        def progress(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            if not console.is_terminal:
+                console.print(f"{done} of {total} runs done")
+
+        results = run_study(studies, out, workers, progress)
+    _summarise(results)
+
+
+def report(folder: Annotated[Path, Argument(help="A result folder.")]) -> None:
+    """Print a result folder's ranking, and write its report and episodes.csv again."""
+    from nc_baselines.bench.results import Results
+
+    results = Results(folder)
+    results.write()
+    _summarise(results)
+
+
+def _summarise(results: "Results") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from nc_baselines.report.table import tables
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.width = console.width if console.is_terminal else 200
+    for table in tables(results):
+        columns = (
+            Column(name, justify="left" if name == "Agent" else "right", overflow="fold")
+            for name in table.header
+        )
+        shown = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True)
+        for row in table.rows:
+            shown.add_row(*row)
+        console.print(f"{table.plant}, {table.scenario}", style="bold")
+        console.print(shown)
+    for plant, agent, reason in results.errors:
+        typer.echo(f"{agent} could not run on {plant}: {' '.join(reason.split())}", err=True)
+    print(f"Report: {results.folder / 'report.html'}")
+    if results.errors:
+        raise typer.Exit(1)

@@ -1,0 +1,42 @@
+"""nc-envs list"""
+
+import ast
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+
+class Kind(StrEnum):
+    plants = "plants"
+    agents = "agents"
+
+
+def listing(kind: Annotated[Kind | None, typer.Argument(help="Only these.")] = None) -> None:
+    """List the plants and the agents."""
+    if kind is not Kind.agents:
+        from nc_envs.registry import sources
+
+        _show("Plants", sources())
+    if kind is not Kind.plants:
+        from nc_agents.registry import sources as agents
+
+        _show("Agents", agents())
+
+
+def _show(title: str, sources: dict[str, Any]) -> None:
+    print(f"{title}:")
+    for name, source in sources.items():
+        print(f"  {name:<{max(map(len, sources))}}  {_summary(source)}".rstrip())
+
+
+def _summary(source: Any) -> str:
+    """The first line of the docstring of "module:name", read without importing torch or Numba."""
+    from nc_envs.digest import locate
+
+    module, _, name = str(source).partition(":")
+    path = locate(module) if isinstance(source, str) else None
+    for node in ast.parse(path.read_bytes()).body if path else ():
+        if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == name:
+            return (ast.get_docstring(node) or "").partition("\n")[0]
+    return ""

@@ -1,0 +1,1 @@
+"""What people read: the ranked tables, the figures and the page."""
