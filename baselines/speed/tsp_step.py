@@ -39,7 +39,8 @@ def jumanji(actions: np.ndarray) -> Player:
     from jumanji.environments.routing.tsp.generator import UniformGenerator
 
     env = TSP(UniformGenerator(len(actions)))
-    reset, step = jax.jit(jax.vmap(env.reset)), jax.jit(jax.vmap(env.step))
+    reset = jax.jit(jax.vmap(env.reset))
+    step = jax.jit(jax.vmap(env.step), donate_argnums=0)  # updating in place is its fastest
     keys, moves = jax.random.split(jax.random.key(0), ENVS), list(map(jax.numpy.asarray, actions))
 
     def play(state: Any) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nc_envs.arrays import Array
 from nc_envs.compiled import compiled, inlined
-from nc_envs.streams import bits, open_streams
+from nc_envs.streams import GOLDEN, open_streams, scramble
 from nc_envs.tsp.distances import Geometry, distance
 from nc_envs.tsp.instance import Instance, require_size
 from nc_envs.tsp.layout import TourLayout
@@ -94,11 +94,13 @@ def _restart(
         if not mask[i]:
             continue
         rows[i].count, rows[i].length, rows[i].revisit = 0, 0.0, False
-        obs[i, 2 * n :] = 0.0
+        obs[i, 2 * n :].fill(0.0)
         if random:  # 24 bits each, so that the float32 observation is the instance exactly
             open_streams(stream, seeds[i], episodes[i])
+            key = stream[0]
             for k in range(2 * n):
-                obs[i, k] = np.float32(np.int32(bits(stream, 0) >> np.uint64(40))) * 2.0**-24
+                bits = scramble(key + np.uint64(k + 1) * GOLDEN) >> np.uint64(40)
+                obs[i, k] = np.float32(np.int32(bits)) * np.float32(2.0**-24)
 
 
 @compiled
