@@ -1,5 +1,6 @@
 """Agents that find a whole tour at once."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -30,7 +31,7 @@ class Solver(Agent):
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)
         if not isinstance(interface.layout, TourLayout):
-            raise UnsuitableError(f"{self._who} finds tours: it needs nc/TSP-v0, as it is made.")
+            raise UnsuitableError(f"{self.label} finds tours: it needs nc/TSP-v0.")
         self._require(interface.layout)
         self._given: Instance | None = None
         self._plans: dict[bytes, Array] = {}
@@ -38,7 +39,8 @@ class Solver(Agent):
     @property
     def label(self) -> str:
         """The name to show beside its tours."""
-        return self.name + "+polish" * self.settings.polish
+        name = self.name or re.sub("(?<=[a-z])(?=[A-Z])", "-", type(self).__name__).lower()
+        return name + "+polish" * self.settings.polish
 
     def solve(self, instance: Instance) -> Array:
         """The cities in order, numbered from 0. The same seed gives the same tour.
@@ -62,18 +64,14 @@ class Solver(Agent):
     def _solve(self, instance: Instance, rng: np.random.Generator) -> Array:
         raise NotImplementedError
 
-    @property
-    def _who(self) -> str:
-        return self.label if self.name else type(self).__name__ + "+polish" * self.settings.polish
-
     def _require(self, layout: TourLayout) -> None:
         if layout.cities > self.max_cities:
             limit = f"at most {self.max_cities:,} cities, not {layout.cities:,}"
-            raise UnsuitableError(f"{self._who} takes {limit}.")
+            raise UnsuitableError(f"{self.label} takes {limit}.")
         if self.needs_coordinates and not layout.has_coordinates:
-            raise UnsuitableError(f"{self._who} needs coordinates, and here is only a matrix.")
+            raise UnsuitableError(f"{self.label} needs coordinates, and here is only a matrix.")
         if (self.needs_symmetry or self.settings.polish) and not layout.symmetric:
-            raise UnsuitableError(f"{self._who} needs symmetric distances, and these are not.")
+            raise UnsuitableError(f"{self.label} needs symmetric distances, and these are not.")
 
     def _act(self, obs: Array) -> Array:
         layout = self.interface.layout
