@@ -59,11 +59,11 @@ def _between(metric: int, x1: float, y1: float, x2: float, y2: float) -> float:
 
 
 @compiled
-def tour_length(geometry: Geometry, tour: Array) -> float:
-    total = 0.0
+def edge_lengths(geometry: Geometry, tour: Array) -> Array:
+    lengths = np.empty(len(tour))
     for k in range(len(tour)):
-        total += distance(geometry, tour[k - 1], tour[k])
-    return total
+        lengths[k] = distance(geometry, tour[k - 1], tour[k])
+    return lengths
 
 
 @compiled

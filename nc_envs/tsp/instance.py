@@ -72,7 +72,8 @@ class Instance:
         """The length of the closed tour, which must list every city once."""
         if not self.is_tour(tour):
             raise ValueError(f"A tour lists each of the cities 0 to {self.cities - 1} once.")
-        return distances.tour_length(self.geometry, np.array(tour, np.int64))
+        edges = distances.edge_lengths(self.geometry, np.array(tour, np.int64))
+        return math.fsum(edges.tolist())  # exactly the same wherever the tour starts
 
     def matrix(self) -> Array:
         """All distances, as a fresh (n, n) array with a zero diagonal."""

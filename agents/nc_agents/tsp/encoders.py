@@ -33,8 +33,8 @@ class _AttentionLayer(nn.Module):
         self.think = nn.Sequential(nn.LayerNorm(width), _perceptron(width, 2 * width, width))
 
     def forward(self, cities: Tensor, bias: Tensor) -> Tensor:
-        parts = self.project(cities).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        heard = functional.scaled_dot_product_attention(*parts, attn_mask=bias)
+        q, k, v = self.project(cities).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        heard = functional.scaled_dot_product_attention(q, k, v, attn_mask=bias)
         cities = cities + self.merge(heard.transpose(1, 2).flatten(2))
         return cities + self.think(cities)
 

@@ -27,8 +27,8 @@ def draw_tour(ax: Axes, instance: Instance, tour: Any) -> None:
 
 def tour_gallery(instance: Instance, tours: Sequence[tuple[str, Any]]) -> Figure:
     """A panel for each (title, tour)."""
-    columns = min(len(tours), 4 if len(tours) > 6 else 3)
-    rows = -(-len(tours) // columns)
+    rows = int(len(tours) ** 0.5)
+    columns = -(-len(tours) // rows)
     side = 3.4 if instance.cities <= 1_000 else 7.0
     figure = Figure(figsize=(side * columns, side * rows), layout="constrained")
     figure.suptitle(f"{instance.name}, {instance.cities:,} cities", parse_math=False)
