@@ -218,3 +218,11 @@ def test_fast_tsp_takes_distances_beyond_its_integers():
     pytest.importorskip("fast_tsp")
     large = Instance(TEN.coordinates * 1e7)
     assert TEN.length(agent("fast-tsp", seconds=0.05).solve(large)) == pytest.approx(2.690671)
+
+
+def test_exact_is_not_blinded_by_forbidden_ways():
+    rng = np.random.default_rng(2)
+    weights, forbidden = rng.random((15, 15)), rng.random((15, 15)) < 0.6
+    mild, huge = (Instance(weights=np.where(forbidden, big, weights)) for big in (20.0, 1e18))
+    assert huge.length(agent("nearest").solve(huge)) > 1e17
+    assert huge.length(agent("exact").solve(huge)) == mild.length(agent("exact").solve(mild))

@@ -35,19 +35,20 @@ class Annealed:
     Each unit excites itself, more and more towards the end, which forces a decision.
     """
 
-    restarts, steps = 32, 400
+    restarts, steps = 48, 400
     COLD = 0.12  # this and the next three are in units of the distance to near neighbours
-    EXCITATION, LAST_EXCITATION = (0.2, 1.0), 2.0
-    STAYING = 0.7  # the length of the way from a city to itself
-    DAMPING, PASSES = 0.4, 3
+    EXCITATION, LAST_EXCITATION = (0.2, 1.6), 4.0
+    STAYING = 1.0  # the length of the way from a city to itself
+    DAMPING, PASSES = 0.5, 10
 
     def __init__(self, matrix: Array) -> None:
         self.matrix = matrix
 
     def run(self, restarts: int, steps: int, rng: np.random.Generator) -> Iterator[Array]:
         n, near = len(self.matrix), spacing(self.matrix)
-        d = ((self.matrix + np.diag(self.STAYING * near)) / near.mean()).astype(np.float32)
-        near = (near / near.mean()).astype(np.float32)[:, None]
+        unit = np.quantile(near, 0.15)  # so that the crowded places settle too
+        d = ((self.matrix + np.diag(self.STAYING * near)) / unit).astype(np.float32)
+        near = (near / unit).astype(np.float32)[:, None]
         centred = d - d.mean(axis=0) - d.mean(axis=1, keepdims=True) + d.mean()
         critical = 2.0 * np.linalg.norm(centred, 2) / n  # below this, uniform activity is unstable
         excitation = np.linspace(*self.EXCITATION, restarts, dtype=np.float32)[:, None, None]
@@ -56,7 +57,9 @@ class Annealed:
         temperatures = np.geomspace(max(critical, 2.0 * self.COLD), self.COLD, steps)
         for step, temperature in enumerate(temperatures.tolist()):
             late = max(0.0, (step / steps - 0.7) / 0.3)
-            u = (excitation + late * self.LAST_EXCITATION) * near * v + price
+            u = (
+                excitation * near + late * self.LAST_EXCITATION * np.maximum(near, 1.0)
+            ) * v + price
             u -= d @ np.roll(v, -1, 2) + d.T @ np.roll(v, 1, 2)
             u += temperature * (1.0 - step / steps) * rng.random(v.shape, np.float32)
             u -= u.max(axis=2, keepdims=True)

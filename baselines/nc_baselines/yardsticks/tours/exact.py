@@ -39,6 +39,9 @@ class Exact(Solver):
         known = nearest_neighbour(instance)
         if instance.symmetric:
             known = improve(instance, known, KICKS * instance.cities)
+        return self._prove(instance, known)
+
+    def _prove(self, instance: Instance, known: Array) -> Array:
         if instance.cities == 2 or instance.length(known) == 0.0:
             return known
         programme = Programme(instance, instance.length(known), self.settings.seconds)
@@ -48,7 +51,9 @@ class Exact(Solver):
         while programme.cut(chosen := programme.whole()):
             pass
         graph = sparse.csr_array(programme.matrix(chosen))
-        return depth_first_order(graph, 0, not instance.symmetric, return_predecessors=False)
+        tour = depth_first_order(graph, 0, not instance.symmetric, return_predecessors=False)
+        too_coarse = instance.length(tour) < 1e-3 * instance.length(known)  # for SCALE
+        return self._prove(instance, tour) if too_coarse else tour
 
 
 class Programme:
