@@ -39,7 +39,7 @@ def anneal(
     rng: np.random.Generator,
     clamped: int = 0,
 ) -> Array:
-    """The states, a row each, after one sweep at each temperature. The first `clamped` units stay."""
+    """The states, a row each, after a sweep at each temperature. The first `clamped` units stay."""
     states = rows(states, len(weights), "states").copy()
     _anneal(weights, states, np.array(temperatures, dtype=float, ndmin=1), rng, clamped)
     return states
@@ -57,7 +57,7 @@ def train(
 ) -> Array:
     """Weights under which the visible units show the 0/1 patterns as often as they were given.
 
-    ΔW = (η/T)(P⁺ − P⁻), from about `chains` annealed runs with the patterns clamped and as many free.
+    ΔW = (η/T)(P⁺ − P⁻), from `chains` annealed runs with the patterns clamped and as many free.
     """
     shown = rows(patterns, name="patterns")
     if not np.isin(shown, (0, 1)).all():

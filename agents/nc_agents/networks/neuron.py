@@ -22,6 +22,7 @@ class Output(IntEnum):
     SIGMOID = 4  # 1 / (1 + exp(−v))
     BIPOLAR = 5  # (1 − exp(−v)) / (1 + exp(−v)), which is tanh(v/2)
     TANH = 6
+    SOFTPLUS = 7  # log(1 + exp(v)), a smooth ramp
 
 
 @inlined
@@ -42,6 +43,8 @@ def fire(kind: int, v: float) -> float:
         return tanh(v)
     if kind == Output.LINEAR:
         return v
+    if kind == Output.SOFTPLUS:
+        return v if v > 36.0 else math.log(1.0 + math.exp(v))
     if kind == Output.SIGMOID:
         return sigmoid(v)
     if kind == Output.BIPOLAR:
@@ -60,6 +63,8 @@ def slope(kind: int, y: float) -> float:
         return 1.0 - y * y
     if kind == Output.LINEAR:
         return 1.0
+    if kind == Output.SOFTPLUS:
+        return 1.0 - math.exp(-y)
     if kind == Output.SIGMOID:
         return y * (1.0 - y)
     if kind == Output.BIPOLAR:

@@ -1,0 +1,8 @@
+"""System identification: from logged inputs and outputs to a validated model, and on to a plant."""
+
+from nc_agents.identification.fitting import identify
+from nc_agents.identification.logs import Log, read_log
+from nc_agents.identification.model import Model, load_model
+from nc_agents.identification.online import Online
+
+__all__ = ["Log", "Model", "Online", "identify", "load_model", "read_log"]

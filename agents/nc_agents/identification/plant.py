@@ -1,0 +1,172 @@
+"""An identified model as a compiled plant.
+
+The plant's state is the simulator's, followed by a register of past inputs, newest first. The
+delay that all inputs share becomes the plant's dead time. Every parameter is an array, so none is
+varied between episodes.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nc_agents.identification import kernels
+from nc_agents.identification.series import Series
+from nc_agents.identification.simulators import Committee, Simulator
+from nc_agents.networks import bp, cells, rbf
+from nc_agents.networks.neuron import Output
+from nc_envs.arrays import Array, Record
+from nc_envs.compiled import inlined
+from nc_envs.plant import Plant, Ranges, bounds
+from nc_envs.sources.difference import from_difference
+
+if TYPE_CHECKING:
+    from nc_agents.identification.model import Model
+
+SETTLING = 2000  # rows
+TANH, LINEAR = int(Output.TANH), int(Output.LINEAR)
+
+
+def rest(simulator: Simulator, u: Array, outputs: int) -> Array:
+    """The state in which a held input leaves the model, or if it runs away, one at mean outputs."""
+    whole = np.array([[0, SETTLING]])
+    series = Series(np.tile(u, (SETTLING, 1)), np.zeros((SETTLING, outputs)), whole)
+    start = simulator.begin(series, np.array([[0, 1]]))
+    state = simulator.run(series, whole, start)[:, -1]
+    for _ in range(20):  # a slow plant needs longer
+        state, before = simulator.run(series, whole, state)[:, -1], state
+        if np.allclose(state, before, atol=1e-6):
+            return state if np.abs(simulator.measure(state)).max() < 5 else start
+    return start
+
+
+def as_plant(model: "Model", inputs: Ranges | None, outputs: Ranges | None) -> Plant:
+    if model.lead is not None:
+        raise ValueError("An inverse model is not a plant. Identify a forward model.")
+    simulator, causes, effects = model.simulator, model.inputs, model.outputs
+    inputs = causes.ranges if inputs is None else inputs
+    outputs = _reachable(model) if outputs is None else outputs
+    if (len(inputs), len(outputs)) != (len(causes.names), len(effects.names)):
+        raise ValueError(f"The model has the inputs {causes.names} and outputs {effects.names}.")
+    inputs, outputs = _in_order(inputs, causes.names), _in_order(outputs, effects.names)
+    low, high = bounds(inputs)
+    u0 = np.where((low <= 0) & (high >= 0), 0.0, (low + high) / 2)
+    shared = int(simulator.taps[:, 1].min())
+    ages = simulator.taps[:, 1] - shared
+    state = rest(simulator, causes.standard(u0), len(outputs))[0]
+    params = {
+        "places": len(state) + ages * len(u0) + simulator.taps[:, 0],
+        "counts": np.array([len(state), len(outputs)]),
+        "input_scale": np.array([causes.mean, causes.deviation]),
+        "output_scale": np.array([effects.mean, effects.deviation]),
+    }
+    arrays = simulator.arrays()
+    step: Callable[..., Array]
+    if isinstance(simulator, Committee):
+        step, measure = _rbf_step if simulator.members[0].radial else _bp_step, _median
+        params |= {name: arrays[name] for name in ("weights", "pace", "limits")}
+        params["sizes"] = arrays["sizes"][0]
+    else:
+        step, measure = _stack_step, _readout
+        params |= {"weights": arrays["weights"], "sizes": arrays["shape"]}
+    return from_difference(
+        step,
+        measure=measure,
+        dt=model.dt,
+        delay=max(shared - 1, 0) * model.dt,
+        x0=np.concatenate([state, np.tile(causes.standard(u0), ages.max() + 1)]),
+        params=params,
+        inputs=inputs,
+        outputs=outputs,
+        covered=dict(zip(outputs, effects.ranges.values(), strict=True)),
+    )
+
+
+def _in_order(ranges: Ranges, names: list[str]) -> Ranges:
+    return {name: ranges[name] for name in names} if set(ranges) == set(names) else ranges
+
+
+def _reachable(model: "Model") -> Ranges:
+    """The middle 80% of the outputs that the data covered and that held inputs can reach."""
+    (low, high), effects = bounds(model.inputs.ranges), model.outputs
+    shares = np.random.default_rng(0).random((16, len(low))).round(1)
+    shares[:2] = [[0], [1]]
+    held = model.inputs.standard(low + shares * (high - low))
+    states = np.vstack([rest(model.simulator, u, len(effects.names)) for u in held])
+    settled = effects.physical(model.simulator.measure(states))
+    seen = np.array(bounds(effects.ranges))
+    ends = np.array([settled.min(axis=0), settled.max(axis=0)]).clip(*seen)
+    ends = np.where(np.ptp(ends, axis=0) > 0.2 * np.ptp(seen, axis=0), ends, seen)
+    ends += np.array([[0.1], [-0.1]]) * np.ptp(ends, axis=0)
+    return dict(zip(effects.names, map(tuple, ends.T.tolist()), strict=True))
+
+
+@inlined
+def _take_input(x: Array, u: Array, p: Record, drive: Array) -> None:
+    """Push u into the register, and read the taps."""
+    first = int(p.counts[0])
+    for i in range(len(x) - 1, first - 1, -1):
+        j = i - first
+        x[i] = x[i - len(u)] if j >= len(u) else (u[j] - p.input_scale[0, j]) / p.input_scale[1, j]
+    for tap in range(len(drive)):
+        drive[tap] = x[int(p.places[tap])]
+
+
+@inlined
+def _bp(sizes: Array, weights: Array, work: Array) -> Any:
+    return bp.BP(sizes, TANH, LINEAR, 1.0, weights, work, work, work, work)
+
+
+@inlined
+def _rbf(sizes: Array, weights: Array, work: Array) -> Any:
+    return rbf.RBF(sizes, weights, work, work, work, work)
+
+
+@inlined
+def _committee_step(x: Array, u: Array, p: Record, network: Any) -> Array:
+    sizes = p.sizes.astype(np.int64)
+    width, signals = sizes[0], sizes[-1]
+    size, z, work = width - len(p.places), np.empty(width), np.empty(sizes.sum())
+    _take_input(x, u, p, z[size:])
+    for m in range(len(p.weights)):
+        net = network(sizes, p.weights[m, width * signals :], work)
+        linear = p.weights[m, : width * signals].reshape(signals, width)
+        for i in range(size):
+            z[i] = x[m * size + i]
+        kernels.advance(
+            kernels.Cell(net, linear, p.pace[m], p.limits[m, 0], p.limits[m, 1]), z, size
+        )
+        for i in range(size):
+            x[m * size + i] = z[i]
+    return x
+
+
+def _bp_step(x: Array, u: Array, p: Record) -> Array:
+    return _committee_step(x, u, p, _bp)
+
+
+def _rbf_step(x: Array, u: Array, p: Record) -> Array:
+    return _committee_step(x, u, p, _rbf)
+
+
+def _median(x: Array, p: Record) -> Array:
+    members, y = len(p.weights), np.empty(int(p.counts[1]))
+    for o in range(len(y)):
+        votes = x[o : int(p.counts[0]) : int(p.counts[0]) // members]
+        middle = np.median(votes) if members > 1 else votes[0]
+        y[o] = middle * p.output_scale[1, o] + p.output_scale[0, o]
+    return y
+
+
+def _stack_step(x: Array, u: Array, p: Record) -> Array:
+    shape, drive = p.sizes.astype(np.int64), np.empty(len(p.places))
+    _take_input(x, u, p, drive)
+    cells.step(shape, p.weights, x, drive, np.empty(4 * shape[1]))
+    return x
+
+
+def _readout(x: Array, p: Record) -> Array:
+    shape, y = p.sizes.astype(np.int64), np.empty(int(p.counts[1]))
+    for o in range(len(y)):
+        y[o] = cells.read(shape, p.weights, x, o) * p.output_scale[1, o] + p.output_scale[0, o]
+    return y

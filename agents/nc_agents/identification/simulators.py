@@ -1,0 +1,148 @@
+"""What a fitted model runs on, in standardised units: recurrences, or a recurrent network."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from nc_agents.identification import shooting
+from nc_agents.identification.recurrence import Recurrence
+from nc_agents.identification.series import WINDOW, Series, padded
+from nc_agents.networks import cells
+from nc_envs.arrays import Array
+
+
+class Simulator(Protocol):
+    @property
+    def taps(self) -> Array: ...
+
+    def begin(self, series: Series, windows: Array) -> Array:
+        """The state at the last row of each window of known outputs."""
+
+    def run(self, series: Series, stretches: Array, starts: Array) -> Array:
+        """The states (stretches, rows, size), from `starts` at the first rows."""
+
+    def measure(self, states: Array) -> Array:
+        """The outputs."""
+
+    def arrays(self) -> dict[str, Array]:
+        """All that is needed to build it again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """A bidirectional RNN that reads a window of inputs and outputs, and gives states along it."""
+
+    shape: Array
+    weights: Array
+
+    @staticmethod
+    def sees(series: Series, rows: Array) -> Array:
+        return np.concatenate([series.u[rows], series.past(1, rows)], axis=-1)
+
+    def read(self, series: Series, windows: Array, row: int) -> Array:
+        seen = (self.sees(series, np.arange(*window)) for window in windows)
+        return np.array([cells.both_ways(self.shape, self.weights, x)[row] for x in seen])
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    """Recurrences of one structure that run side by side. The output is their median."""
+
+    members: tuple[Recurrence, ...]
+    encoder: Encoder | None = None  # corrects the members' guesses of their start states
+
+    @property
+    def taps(self) -> Array:
+        return self.members[0].taps
+
+    def begin(self, series: Series, windows: Array) -> Array:
+        hints = np.zeros((len(windows), len(self.members) * self.members[0].size))
+        if self.encoder:
+            hints = self.encoder.read(series, windows, 0)
+        return np.hstack([shooting.begin(m, series, windows, h) for m, h in self._each(hints)])
+
+    def run(self, series: Series, stretches: Array, starts: Array) -> Array:
+        return np.dstack([m.run(series, stretches, x) for m, x in self._each(starts)])
+
+    def measure(self, states: Array) -> Array:
+        return np.median([x[..., : m.outputs] for m, x in self._each(states)], axis=0)
+
+    def arrays(self) -> dict[str, Array]:
+        names = [field.name for field in fields(Recurrence)]
+        stacked = {name: np.array([getattr(m, name) for m in self.members]) for name in names}
+        return stacked | _encoder_arrays(self.encoder)
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self:
+        columns = [arrays[field.name] for field in fields(Recurrence)]
+        rows = ([v if v.ndim else v.item() for v in row] for row in zip(*columns, strict=True))
+        members = tuple(Recurrence(*row) for row in rows)
+        for member in members:
+            member.check()
+        return cls(members, _encoder_from(arrays, len(members) * members[0].size))
+
+    def _each(self, states: Array) -> Any:
+        return zip(self.members, np.split(states, len(self.members), axis=-1), strict=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Layers of RNN or LSTM cells, driven by the inputs alone."""
+
+    taps: Array
+    shape: Array
+    weights: Array
+    encoder: Encoder
+
+    def begin(self, series: Series, windows: Array) -> Array:
+        return self.encoder.read(series, windows, -1)
+
+    def run(self, series: Series, stretches: Array, starts: Array) -> Array:
+        drive = series.drive(self.taps, padded(stretches)[0])
+        return np.array(
+            [
+                np.vstack([x, cells.run(self.shape, self.weights, x, np.ascontiguousarray(u[1:]))])
+                for x, u in zip(starts, drive, strict=True)
+            ]
+        )
+
+    def measure(self, states: Array) -> Array:
+        _, units, outputs, layers, _ = self.shape
+        readout = self.weights[-outputs * (units + 1) :].reshape(outputs, -1)
+        return states[..., (layers - 1) * units : layers * units] @ readout.T[:-1] + readout[:, -1]
+
+    def arrays(self) -> dict[str, Array]:
+        own = {"taps": self.taps, "shape": self.shape, "weights": self.weights}
+        return own | _encoder_arrays(self.encoder)
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self:
+        m, n, outputs, layers, gates = arrays["shape"]
+        count = gates * n * (m - n + layers * (2 * n + 1)) + outputs * (n + 1)
+        encoder = _encoder_from(arrays, n * layers * (1 + (gates > 1)))
+        if not encoder or (len(arrays["taps"]), len(arrays["weights"])) != (m, count):
+            raise ValueError("the weights do not fit the network")
+        return cls(arrays["taps"], arrays["shape"], arrays["weights"], encoder)
+
+
+def free_run(simulator: Simulator, series: Series, stretches: Array, given: int = WINDOW) -> Array:
+    """The outputs (stretches, rows, outputs), from the `given` rows before each stretch alone."""
+    first, end = stretches.T
+    windows = np.column_stack([np.maximum(first - given, series.origin[first]), first])
+    starts = simulator.begin(series, windows)
+    return simulator.measure(simulator.run(series, np.c_[first - 1, end], starts))[:, 1:]
+
+
+def _encoder_arrays(encoder: Encoder | None) -> dict[str, Array]:
+    return {"encoder_shape": encoder.shape, "encoder_weights": encoder.weights} if encoder else {}
+
+
+def _encoder_from(arrays: dict[str, Array], size: int) -> Encoder | None:
+    if "encoder_shape" not in arrays:
+        return None
+    m, n, *rest = shape = arrays["encoder_shape"]
+    weights = arrays["encoder_weights"]
+    if rest != [size, 1, 1] or len(weights) != 2 * n * (m + n + 1) + size * (2 * n + 1):
+        raise ValueError("the weights do not fit the encoder")
+    return Encoder(shape, weights)
