@@ -1,6 +1,8 @@
-"""TSPLIB files: problems (.tsp, .atsp) and tours (.tour)."""
+"""TSPLIB files: problems (.tsp, .atsp) and tours (.tour), plain or gzipped."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +37,7 @@ KEYWORD = re.compile(
 
 def read(path: str | Path) -> Instance:
     """The problem in a TSPLIB file of type TSP or ATSP. It is named after the file."""
+    stem = Path(str(path).removesuffix(".gz")).stem
     with _parsed(path) as parts:
         require_known("TYPE", [_word(parts.get("TYPE", "TSP"))], ("TSP", "ATSP"))
         for name in parts:
@@ -44,14 +47,14 @@ def read(path: str | Path) -> Instance:
         require_known("EDGE_WEIGHT_TYPE", [metric], [*METRICS, *SPATIAL])
         require_size(n, "EXPLICIT" if metric in SPATIAL else metric)
         if metric in SPATIAL:
-            return _spatial(_points(parts, SECTIONS[0], n, 3), metric, Path(path).stem)
+            return _spatial(_points(parts, SECTIONS[0], n, 3), metric, stem)
         if metric != "EXPLICIT":
             if SECTIONS[1] in parts:
                 raise ValueError(f"{SECTIONS[1]} needs EDGE_WEIGHT_TYPE EXPLICIT, not {metric}.")
-            return Instance(_points(parts, SECTIONS[0], n, 2), metric=metric, name=Path(path).stem)
+            return Instance(_points(parts, SECTIONS[0], n, 2), metric=metric, name=stem)
         drawn = [name for name in (SECTIONS[2], SECTIONS[0]) if name in parts]
         display = _points(parts, drawn[0], n, 2) if drawn else None
-        return Instance(weights=_weights(parts, n), name=Path(path).stem, display=display)
+        return Instance(weights=_weights(parts, n), name=stem, display=display)
 
 
 def read_tour(path: str | Path) -> Array:
@@ -81,9 +84,7 @@ def write_tour(path: str | Path, instance: Instance, tour: Any) -> None:
 def _parsed(path: str | Path) -> Iterator[dict[str, str]]:
     """The text that belongs to each keyword. An error in the block gets the file's name."""
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
-            raise ValueError(f"The file is over the limit of {MAX_BYTES // 2**20:,} MB.")
-        _, *pieces = KEYWORD.split(Path(path).read_text("utf-8-sig", errors="replace"))
+        _, *pieces = KEYWORD.split(_text(Path(path)))
         parts: dict[str, str] = {}
         for section, key, value, body in zip(*(pieces[k::4] for k in range(4)), strict=True):
             name = (section or key).upper()
@@ -91,8 +92,17 @@ def _parsed(path: str | Path) -> Iterator[dict[str, str]]:
                 raise ValueError(f"{name} appears twice.")
             parts[name] = body if section else value
         yield parts
-    except ValueError as error:
+    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size < MAX_BYTES:
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            if len(text := file.read(MAX_BYTES)) < MAX_BYTES:
+                return text
+    raise ValueError(f"The file is over the limit of {MAX_BYTES // 2**20:,} MB.")
 
 
 def _part(parts: dict[str, str], name: str) -> str:

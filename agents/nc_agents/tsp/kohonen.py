@@ -31,7 +31,7 @@ class Kohonen(Solver):
 
     @dataclass(frozen=True)
     class Settings(Solver.Settings):
-        restarts: int | None = within(None, 1, 10_000)  # by default 32, and fewer on many cities
+        restarts: int | None = within(None, 1, 10_000)  # by default 48, and fewer on many cities
         epochs: int = within(300, 2, 100_000)
 
     max_cities = 100_000
@@ -39,7 +39,7 @@ class Kohonen(Solver):
 
     def _solve(self, instance: Instance, rng: np.random.Generator) -> Array:
         cities = unit_square(instance.plane)
-        restarts = self.settings.restarts or min(32, max(1, 7_000 // len(cities)))
+        restarts = self.settings.restarts or min(48, max(1, 11_000 // len(cities)))
         rings = (organise(cities, self.settings.epochs, rng) for _ in range(restarts))
         tours = [order_along(ring, cities) for ring in rings]
         return tours[shortest(instance, tours)]

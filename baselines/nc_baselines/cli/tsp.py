@@ -20,6 +20,7 @@ def tsp(
     agents: Annotated[str, Option(help="As in kohonen,hopfield:form=1985.")] = DEFAULT_AGENTS,
     out: Annotated[Path, Option(help="The folder for the best tour and the picture.")] = Path(),
     columns: Annotated[str | None, Option(help="The CSV file's two columns, as in x,y.")] = None,
+    decimal: Annotated[str | None, Option(help="Its decimal mark, if that is unclear.")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     steps: Annotated[int, Option(min=0, help="The budget of agents that must learn.")] = 100_000,
     prove: Annotated[bool, Option(help="Look for the proven optimum, up to 150 cities.")] = True,
@@ -28,10 +29,9 @@ def tsp(
 ) -> None:
     """Compare agents on one travelling salesman problem, draw their tours and save the best."""
     from nc_agents.tsp.coordinates import read_any
-
     from nc_baselines.bench.tours import compare
 
-    instance = read_any(file, split(columns) if columns else None)
+    instance = read_any(file, split(columns) if columns else None, decimal)
     if animate and not any(text.split(":")[0] == "hopfield" for text in split(agents)):
         raise ValueError("--animate shows the agent hopfield, which is not among --agents.")
     out.mkdir(parents=True, exist_ok=True)
