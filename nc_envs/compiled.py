@@ -75,8 +75,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_name_uniquely)
 
 
-@intrinsic(prefer_literal=True)
-def stack(_: Any, count: Any) -> Any:
+def _stack(_: Any, count: Any) -> Any:
     """Room for a constant number of floats, as in `numba.carray(stack(6), (2, 3))`.
 
     It costs no allocation and can live in registers, but must not outlive the calling function.
@@ -87,6 +86,9 @@ def stack(_: Any, count: Any) -> Any:
         return cgutils.alloca_once(builder, element, size=max(count.literal_value, 1))
 
     return types.CPointer(types.float64)(count), emit
+
+
+stack: Any = intrinsic(prefer_literal=True)(_stack)
 
 
 @inlined

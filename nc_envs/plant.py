@@ -72,6 +72,10 @@ class Plant:
         self._check_names()
         self.dynamics.check(self.x0, self.rest, self.params, self.sizes)
 
+    def __deepcopy__(self, memo: Any) -> Self:
+        """A plant never changes, and its function may hold what cannot be copied."""
+        return self
+
     @property
     def dt(self) -> float:
         return self.dynamics.dt

@@ -3,7 +3,6 @@
 import secrets
 from abc import abstractmethod
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import gymnasium as gym
@@ -32,7 +31,7 @@ class NativeVectorEnv(VectorEnv):
         action_space: gym.Space,
         autoreset_mode: AutoresetMode | str,
     ) -> None:
-        if not isinstance(num_envs, Integral) or not 1 <= num_envs <= MAX_ENVS:
+        if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
             raise ValueError(f"num_envs must be from 1 to {MAX_ENVS:,}, not {num_envs!r}.")
         self.num_envs = int(num_envs)
         self.single_observation_space = observation_space
@@ -104,11 +103,11 @@ class NativeVectorEnv(VectorEnv):
         return result
 
     def _reseed(self, seed: Any, mask: Array) -> None:
-        if isinstance(seed, Integral):
+        if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             seeds = np.uint64(int(seed) % 2**64) + np.arange(self.num_envs, dtype=np.uint64)
         elif len(seed) == self.num_envs:
-            mask = mask & np.not_equal(seed, None)
+            mask = mask & [one is not None for one in seed]
             seeds = np.array([int(one or 0) % 2**64 for one in seed], np.uint64)
         else:
             raise ValueError(f"Got {len(seed)} seeds for {self.num_envs} envs.")

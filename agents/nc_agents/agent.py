@@ -32,6 +32,7 @@ class Agent:
 
     name: str = ""  # as registered; `make` sets it
     oracle: ClassVar[bool] = False  # is it handed the plant's equations?
+    stateful: ClassVar[bool] = True  # does `act` remember anything of its episodes?
 
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         self.interface, self.settings, self.seed = interface, settings, seed
@@ -68,7 +69,7 @@ class Agent:
         batch, single = self.interface.as_batch(obs)
         if not self._episodes:
             self.reset(len(batch))
-        elif len(batch) != self._episodes:
+        elif self.stateful and len(batch) != self._episodes:
             raise ValueError(
                 f"Got {len(batch)} observations after reset({self._episodes}): "
                 f"call reset({len(batch)}) to begin that many episodes."

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
@@ -58,7 +57,9 @@ class Experience:
         rng: np.random.Generator,
         progress: bool | Callable[[int], None] = False,
     ) -> None:
-        if not (isinstance(steps, Real) and 0 <= steps < 2**62 and steps % 1 == 0):
+        if not (
+            isinstance(steps, int | float | np.number) and 0 <= steps < 2**62 and steps % 1 == 0
+        ):
             raise ValueError(f"steps must be a whole number, 0 or more, not {steps!r}.")
         self.budget, self.used = int(steps), 0
         self.curve: list[tuple[int, float]] = []
@@ -111,15 +112,13 @@ class Experience:
         `law.controller(gains)` gives a compiled function from a batch of observations to actions.
         Episodes are cut at `length` steps. Nothing else of them is shown.
         """
-        pairs = np.repeat(gains, len(seeds), axis=0), np.tile(seeds, len(gains))
-        if len(pairs[0]) * length > self.left:
+        each, rows = np.repeat(gains, len(seeds), axis=0), np.tile(seeds, len(gains))
+        if len(rows) * length > self.left:
             raise RuntimeError("The rollout could overrun the budget.")
         width = 2048 if self._native else 1
-        costs = [
-            self._play(law, *(part[first : first + width] for part in pairs), length)
-            for first in range(0, len(pairs[0]), width)
-        ]
-        return np.concatenate(costs).reshape(len(gains), len(seeds))
+        parts = (slice(first, first + width) for first in range(0, len(rows), width))
+        costs = [self._play(law, each[part], rows[part], length) for part in parts]
+        return np.concatenate(costs).reshape(len(gains), -1)
 
     def seeds(self, count: int) -> Array:
         """Fresh training seeds."""
@@ -137,7 +136,7 @@ class Experience:
             steps += running
             obs, reward, terminated, truncated, _ = envs.step(control(obs))
             total += reward
-            if not (running := width - np.count_nonzero(terminated | truncated)):
+            if not (running := width - int(np.count_nonzero(terminated | truncated))):
                 break
         self._spend(steps, [total.mean() * (self.horizon or length) / length])
         return -total / length
@@ -201,7 +200,7 @@ class Stream:
 def serial(rows: list[gym.Env]) -> VectorEnv:
     """The envs as a vector env that leaves them open."""
     envs = SyncVectorEnv(
-        [lambda env=env: env for env in rows],  # type: ignore[misc]
+        [lambda env=env: env for env in rows],
         autoreset_mode=AutoresetMode.SAME_STEP,
     )
     envs.closed = True

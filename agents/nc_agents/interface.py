@@ -51,6 +51,8 @@ class Interface:
         """The observations as a batch, and whether there was only one."""
         shape = self.observation_space.shape
         obs = np.asarray(obs, self.observation_space.dtype, order="C")
+        if np.isnan(obs).any():
+            raise ValueError("The observation contains NaN.")
         if obs.shape == shape:
             return obs[None], True
         if obs.shape[1:] != shape:

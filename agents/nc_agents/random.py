@@ -11,6 +11,8 @@ from nc_envs.arrays import Array
 class Random(Agent):
     """Uniformly random actions, among the allowed ones."""
 
+    stateful = False
+
     def __init__(self, interface: Interface, settings: Agent.Settings, seed: int) -> None:
         super().__init__(interface, settings, seed)
         if isinstance(space := interface.action_space, spaces.Box) and not space.is_bounded():

@@ -16,7 +16,7 @@ from nc_envs.arrays import Array, Record
 from nc_envs.compiled import INTERNAL, compiled, inlined, jitable, stack
 from nc_envs.digest import PACKAGES, source_digest
 from nc_envs.dynamics import Params, Sizes, params_dtype
-from nc_envs.names import require_known
+from nc_envs.names import unknown
 from nc_envs.sources.callback import callback
 from nc_envs.sources.snapshot import snapshot
 
@@ -31,7 +31,7 @@ class Parameters(dict[str, Any]):
         self.__dict__.update(self)
 
     def __missing__(self, name: str) -> None:
-        require_known("parameter", [name], self.__dict__)
+        raise AttributeError(unknown("parameter", name, self.__dict__))
 
     __getattr__ = __missing__
 

@@ -111,10 +111,10 @@ class _Unit:
 
     def release(self, keys: range) -> None:
         for key in [key for key in self.running if key in keys]:
-            instance = self.running.pop(key)
-            instance.fmi2FreeInstance(instance.component) if hasattr(
-                instance, "fmi2FreeInstance"
-            ) else instance.fmi3FreeInstance(instance.component)
+            instance = self.running.pop(key)  # FMPy's own way would unload the others' library
+            getattr(instance, f"fmi{self.description.fmiVersion[0]}FreeInstance")(
+                instance.component
+            )
 
 
 def from_fmu(

@@ -15,6 +15,7 @@ from nc_envs.tracking.reference import begin_reference, extend_reference
 from nc_envs.tracking.stress import apply_stress, begin_stress
 
 NAN_ACTION = -1
+BLOCK = 32  # rows. Short loops over a block let the processor work on several rows at once.
 Outputs = tuple[Array, Array, Array, Array]  # observation; physical output, reference and input
 
 
@@ -30,14 +31,14 @@ def build_kernel(equations: Equations, variant: str | None) -> Kernel:
     advance, measure = equations
 
     @inlined
-    def step(task: Record, row: Record, actions: Array, i: int) -> float:
-        """The reward. A row that has failed stays as it is."""
+    def move(task: Record, row: Record, actions: Array, i: int) -> float:
+        """Run the plant for a sample, and return Σ|Δu|. A row that has failed stays as it is."""
         if row.failed:
             return 0.0
         effort = _actuate(task, row, actions, i)
         advance(row.x[:], task.before[:], task.now[:], task.p, row.key)
-        measure(row.x[:], task.p, task.y[:])
-        return -_settle(task, row, effort)
+        measure(row.x[:], task.p, row.measured[:])
+        return effort
 
     def restart(
         tasks: Array, rows: Array, mask: Array, seeds: Array, episodes: Array, out: Outputs
@@ -47,7 +48,7 @@ def build_kernel(equations: Equations, variant: str | None) -> Kernel:
             row = rows[i]
             if mask[i]:
                 _begin(task, row, seeds[i], episodes[i])
-                measure(row.x[:], task.p, task.y[:])
+                measure(row.x[:], task.p, row.measured[:])
                 _first_look(task, row)
             _show(task, row, i, out)
 
@@ -56,7 +57,7 @@ def build_kernel(equations: Equations, variant: str | None) -> Kernel:
         task, row, only = tasks[0], rows[0], len(rows) - 1
         if _any_nan(action):
             return math.nan, False, False
-        reward = step(task, row, action, only)
+        reward = -_settle(task, row, move(task, row, action, only))
         _show(task, row, only, out)
         return reward, row.failed, _truncated(task, row)
 
@@ -68,15 +69,21 @@ def build_kernel(equations: Equations, variant: str | None) -> Kernel:
         flat = (out[0].ravel(), out[1].ravel(), out[2].ravel(), out[3].ravel())
         if _any_nan(given):
             return NAN_ACTION
-        for i in range(len(rows)):
-            row = rows[i]
-            reward[i] = step(task, row, given, i)
-            _show(task, row, i, flat)
-            flags[0, i], flags[1, i] = row.failed, _truncated(task, row)
-            over += row.failed or _truncated(task, row)
+        for first in range(0, len(rows), BLOCK):
+            last = min(first + BLOCK, len(rows))
+            for i in range(first, last):
+                reward[i] = move(task, rows[i], given, i)
+            for i in range(first, last):
+                reward[i] = -_settle(task, rows[i], reward[i])
+            for i in range(first, last):
+                _show(task, rows[i], i, flat)
+                flags[0, i], flags[1, i] = rows[i].failed, _truncated(task, rows[i])
+                over += flags[0, i] | flags[1, i]
         return over
 
-    return Kernel(*(compiled(entry, variant) for entry in (restart, step_one, step_many)))
+    return Kernel(
+        compiled(restart, variant), compiled(step_one, variant), compiled(step_many, variant)
+    )
 
 
 @kernel_part
@@ -114,8 +121,8 @@ def _begin(task: Record, row: Record, seed: np.uint64, episode: np.uint64) -> No
 
 @kernel_part
 def _first_look(task: Record, row: Record) -> None:
-    for j in range(len(task.y)):
-        if not math.isfinite(task.y[j]):
+    for j in range(len(row.measured)):
+        if not math.isfinite(row.measured[j]):
             raise ValueError("The plant's outputs are NaN at a drawn start: narrow `start`.")
     sense(task, row)
     for j in range(len(row.y)):
@@ -152,13 +159,15 @@ def _effective_input(task: Record, row: Record, j: int, action: float) -> float:
 
 @kernel_part
 def _settle(task: Record, row: Record, effort: float) -> float:
-    """Move on to the next step, given its true measurement `task.y`, and return the cost."""
+    """Move on to the next step, given its true measurement `row.measured`, and return the cost."""
+    if row.failed:
+        return 0.0
     row.k += 1
     extend_reference(task, row, row.k + len(row.reference) - 1)
     safe, total = True, 0.0
-    for j in range(len(task.y)):
-        safe &= task.safe_low[j] <= task.y[j] <= task.safe_high[j]
-        total += task.y[j]
+    for j in range(len(row.measured)):
+        safe &= task.safe_low[j] <= row.measured[j] <= task.safe_high[j]
+        total += row.measured[j]
     for j in range(len(row.x)):
         total += row.x[j]
     if math.isfinite(total):
@@ -168,6 +177,6 @@ def _settle(task: Record, row: Record, effort: float) -> float:
         return task.cap * max(task.horizon - row.k + 1, 1)
     error = 0.0
     for j in range(len(row.y)):
-        scaled = (task.y[j] - task.y_mid[j]) * task.y_scale[j]
+        scaled = (row.measured[j] - task.y_mid[j]) * task.y_scale[j]
         error += abs(wrap(row.reference[0, j] - scaled, task.turn[j]))
     return min(0.5 * (error / len(row.y) + task.effort * effort / len(row.gain)), task.cap)

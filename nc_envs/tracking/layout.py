@@ -26,8 +26,8 @@ class Layout:
     | `integral` | 1 | a tenth of the summed error, kept within ±1 |
     | `sensors` | 1 | the plant's further sensors |
 
-    A wrapped angle's references and past values are given within half a turn of its newest value,
-    so differences within an observation need no wrapping.
+    A wrapped angle's references are given within half a turn of its newest value, and its past
+    values without a jump, so differences within an observation need no wrapping.
     """
 
     output_names: tuple[str, ...] = field(compare=False)

@@ -37,7 +37,6 @@ def task_record(task: Task) -> Array:
     values: dict[str, Any] = {
         "before": np.zeros(len(u_low)),  # scratch, physical
         "now": np.zeros(len(u_low)),
-        "y": np.zeros(len(y_low)),
         "horizon": int(plant.horizon),
         "effort": float(task.effort),
         "cap": float(task.cap),
@@ -95,7 +94,8 @@ def row_dtype(task: Task) -> np.dtype:
             ("key", "i8"),
             ("noise", "f8"),
             ("x", "f8", (nx,)),
-            ("y", "f8", (ny,)),  # true and physical
+            ("measured", "f8", (ny + ns,)),  # true and physical
+            ("y", "f8", (ny,)),  # the last outputs that were finite
             ("params", "f8", (count,)),
             ("gain", "f8", (nu,)),
             ("load", "f8", (nu,)),  # physical

@@ -8,7 +8,7 @@ from typing import Any
 from nc_envs.names import require_known
 from nc_envs.plant import Plant, bounds
 from nc_envs.registry import get_plant
-from nc_envs.tracking.layout import Layout
+from nc_envs.tracking.layout import BOUND, Layout
 from nc_envs.tracking.scenario import SCENARIOS, Scenario
 
 PLANT_OPTIONS = ("params", "inputs", "outputs", "safety", "horizon", "hold", "x0", "u0")
@@ -48,6 +48,12 @@ class Task:
         table, outputs = self.scenario.reference, len(self.plant.outputs)
         if not isinstance(table, str) and table.shape[1] != outputs:
             raise ValueError(f"The reference has {table.shape[1]} columns for {outputs} outputs.")
+        low, high = bounds(self.plant.outputs)
+        if (
+            not isinstance(table, str)
+            and (abs(2 * table - low - high) > BOUND * (high - low)).any()
+        ):
+            raise ValueError("The reference lies far outside the outputs' ranges: widen `outputs`.")
 
     @cached_property
     def layout(self) -> Layout:

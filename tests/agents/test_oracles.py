@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 import nc_agents
 import nc_envs
-from nc_agents.control.mpc import least_absolute
+from nc_agents.control.least_absolute import least_absolute
 from nc_baselines import evaluate
 
 

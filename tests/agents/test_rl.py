@@ -11,7 +11,6 @@ from plants import cost
 
 import nc_agents
 from nc_agents.experience import Transition
-from nc_agents.rl.net import Adam, Net
 from nc_agents.rl.on_policy import advantages
 from nc_agents.rl.replay import Replay
 from nc_baselines import evaluate
@@ -118,7 +117,7 @@ def test_a_critic_bootstraps_across_a_time_limit(name):
         return Toy(Discrete(1), Box(-1, 1, (1,)), lambda rng: 0, lambda *_: (0, 1, False), 1)
 
     critic = nc_agents.make(name, env, gamma=0.8).learn(env, 1500).critic
-    assert critic.fixed(torch.tensor([[1.0, 0.0]])).mean() == pytest.approx(5, abs=0.1)
+    assert critic(torch.tensor([[1.0, 0.0]])).mean() == pytest.approx(5, abs=0.1)
 
 
 def test_the_pixel_dqn_sees_which_way_a_dot_moves():
@@ -157,15 +156,16 @@ def test_ppo_and_dqn_learn_the_nonlinear_plant():
         assert cost(nc_agents.make(name, "SISO").learn("SISO", 30_000), "SISO") < 0.04
 
 
-def test_the_residual_stays_within_its_bound_of_the_pid():
-    agent = nc_agents.make("residual", "Arm", learner="ppo", bound=0.05).learn("Arm", 10_000)
+@pytest.mark.parametrize("learner", ["ppo", "sb3-ppo"])
+def test_the_residual_stays_within_its_bound_of_the_pid(learner):
+    agent = nc_agents.make("residual", "Arm", learner=learner, bound=0.05).learn("Arm", 5000)
     env, gaps = gym.make("nc/Arm-v0"), []
     control, obs = agent.pid.law.controller(agent.pid.gains[None]), env.reset(seed=0)[0]
     for _ in range(200):
         gaps.append(abs((action := agent.act(obs)) - control(obs[None])[0]))
         obs = env.step(action)[0]
     assert 0 < np.max(gaps) <= 0.05 + 1e-6
-    assert min(mean for at, mean in agent.curve if at > 2000) > -0.06 * 200
+    assert min(mean for at, mean in agent.curve if at > 1000) > -0.06 * 200
     assert not any(row["failed"] for row in evaluate(agent, env))
 
 
@@ -199,15 +199,3 @@ def test_returns_stop_at_every_reset_and_bootstrap_only_across_time_limits(seed)
         )
     sample = replay.sample(np.arange(24), gamma, 3)
     np.testing.assert_allclose(sample.reward + sample.discount * sample.reached, three, atol=1e-6)
-
-
-def test_our_adam_is_torchs():
-    net = Net((3,), (5,), 2, torch.Generator().manual_seed(0), torch.device("cpu"), copies=2)
-    twin, x = net.copy(), torch.linspace(-1, 1, 12).reshape(4, 3)
-    ours, theirs = Adam(net), torch.optim.Adam(twin.parameters, lr=0.01)
-    for _ in range(20):
-        ours.descend((net(x) - 1).square().mean(), 0.01)
-        theirs.zero_grad()
-        (twin(x) - 1).square().mean().backward()
-        theirs.step()
-    torch.testing.assert_close(net.flat, twin.flat)

@@ -37,7 +37,7 @@ class Controller:
     def __init__(self, law: Law, gains: Array) -> None:
         self.gains, self.state = gains, np.zeros(gains.shape, law.state)
         self._run, self._seen = _over_batch(law.step, law.layout.dtype), law.layout.dtype
-        self._rest = np.tile(np.float32(law.layout.rest), (len(gains), 1))
+        self._rest = np.tile(np.array(law.layout.rest, np.float32), (len(gains), 1))
 
     def __call__(self, obs: Array) -> Array:
         actions = self._rest.copy()

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from nc_agents.control.least_absolute import least_absolute
 from nc_envs.arrays import Array
-from nc_envs.compiled import compiled, jitable
+from nc_envs.compiled import clip, compiled, jitable
 from nc_envs.tracking.observation import wrap
 
 VECTOR = numba.float64[::1]
@@ -66,59 +67,73 @@ def _optimise(model: Any, horizon: Horizon, plan: Array, iterations: int) -> flo
     weights = np.empty(h.targets.size + plan.size)
     for i in range(len(weights)):
         weights[i] = h.weights[i % len(h.weights)] if i < h.targets.size else h.effort
-    cost, residuals, states = _predict(model, h, x, plan, weights)
+    steps, inputs = plan.shape
+    feedback, path = np.zeros((steps, inputs, len(x))), np.zeros((steps, len(x)))
+    now = _predict(model, h, x, plan, weights, feedback, path)
     for iteration in range(iterations + 1):
-        if not math.isfinite(cost):
+        if now.cost == math.inf:
             break
-        wide = iteration == 0
-        jacobian = _linearise(model, h, states, plan, WIDE if wide else NARROW)
-        if not np.isfinite(jacobian).all():
+        wide, before = iteration == 0, now
+        local = _linearise(model, h, now.states, now.plan, WIDE if wide else NARROW)
+        jacobian, reach = _condense(local, len(x), inputs)
+        if not np.abs(jacobian).sum() + np.abs(local).sum() < 1e30:
             continue
-        flat = plan.ravel()
-        move = least_absolute(jacobian, residuals, weights, -1 - flat, 1 - flat).reshape(plan.shape)
-        before = cost
+        flat = now.plan.ravel()
+        move = least_absolute(jacobian, now.residuals, weights, -1 - flat, 1 - flat)
+        feedback, drift = _feedback(local, h, inputs), (reach @ move).reshape(now.states.shape)
         for share in (1.0, 0.5, 0.25, 0.1, 0.03, 0.01):
-            trial = plan + share * move
-            outcome = _predict(model, h, x, trial, weights)
-            if outcome[0] < cost:
-                best, (cost, residuals, states) = share, outcome
-            elif cost < before:
+            trial, path = (
+                before.plan + share * move.reshape(plan.shape),
+                before.states + share * drift,
+            )
+            outcome = _predict(model, h, x, trial, weights, feedback, path)
+            if outcome.cost < now.cost:
+                now = outcome
+            elif now.cost < before.cost:
                 break
-        if cost < before:
-            plan += best * move
-        if not wide and before - cost < 1e-4:
+        if not wide and before.cost - now.cost < 1e-4:
             break
-    return cost
+    for k, j in np.ndindex(plan.shape):
+        plan[k, j] = now.plan[k, j]
+    return now.cost
+
+
+class _Outcome(NamedTuple):
+    cost: float
+    plan: Array
+    residuals: Array  # the terms inside the cost's absolute values
+    states: Array  # before each step
 
 
 @jitable
 def _predict(
-    model: Any, h: Horizon, start: Array, plan: Array, weights: Array
-) -> tuple[float, Array, Array]:
-    """The cost, the terms inside its absolute values, and the state before each step."""
+    model: Any, h: Horizon, start: Array, plan: Array, weights: Array, feedback: Array, path: Array
+) -> _Outcome:
+    """Follow the plan, corrected by `feedback` for the distance of the state from `path`."""
     (steps, inputs), terms = plan.shape, len(h.signals)
-    residuals, states = np.empty(len(weights)), np.empty((steps, len(start)))
+    residuals, states, plan = np.empty(len(weights)), np.empty(path.shape), plan.copy()
     x, y, last = start.copy(), np.empty(h.measured), h.queue[-1]
     for k in range(steps):
         for i in range(len(x)):
             states[k, i] = x[i]
+            for j in range(inputs):
+                plan[k, j] += feedback[k, j, i] * (x[i] - path[k, i])
+        for j in range(inputs):
+            plan[k, j] = clip(plan[k, j], -1.0, 1.0)
+            residuals[steps * terms + k * inputs + j] = plan[k, j] - last[j]
         model(x, h.offset + h.slope * last, h.offset + h.slope * plan[k], h.numbers, y)
         for i in range(terms):
             residuals[k * terms + i] = wrap(y[h.signals[i]] - h.targets[k, i], h.turns[i])
-        for j in range(inputs):
-            residuals[steps * terms + k * inputs + j] = plan[k, j] - last[j]
         last = plan[k]
-    cost = weights @ np.abs(residuals)
-    return cost if math.isfinite(cost) else math.inf, residuals, states
+    cost = float(weights @ np.abs(residuals))
+    return _Outcome(cost if math.isfinite(cost) else math.inf, plan, residuals, states)
 
 
 @jitable
 def _linearise(model: Any, h: Horizon, states: Array, plan: Array, nudge: float) -> Array:
-    """The derivative of `_predict`'s residuals with respect to the plan."""
+    """For each step, the slope of (next state, terms) in (state, action, action before)."""
     (steps, inputs), terms, n = plan.shape, len(h.signals), states.shape[1]
-    jacobian = np.zeros((steps * (terms + inputs), plan.size))
-    reach = np.zeros((n + 2 * inputs, plan.size))  # of the plan on (state, action now, before)
-    local = np.zeros((n + terms, n + 2 * inputs))
+    local = np.zeros((steps, n + terms, n + 2 * inputs))
     x, y, base_x, base_y = np.empty(n), np.empty(h.measured), np.empty(n), np.empty(h.measured)
     now, before = np.empty(inputs), np.empty(inputs)
     for k in range(steps):
@@ -137,59 +152,51 @@ def _linearise(model: Any, h: Horizon, states: Array, plan: Array, nudge: float)
                 x, y, base_x, base_y = base_x, base_y, x, y
                 continue
             for i in range(n):
-                local[i, column] = (x[i] - base_x[i]) / size
+                local[k, i, column] = (x[i] - base_x[i]) / size
             for i in range(terms):
-                local[n + i, column] = (
-                    wrap(y[h.signals[i]] - base_y[h.signals[i]], h.turns[i]) / size
-                )
-        reach[n:] = 0.0
+                change = y[h.signals[i]] - base_y[h.signals[i]]
+                local[k, n + i, column] = wrap(change, h.turns[i]) / size
+    return local
+
+
+@jitable
+def _condense(local: Array, n: int, inputs: int) -> tuple[Array, Array]:
+    """The slopes of an outcome's residuals, and of its flattened states, in the whole plan."""
+    steps, terms = len(local), local.shape[1] - n
+    jacobian = np.zeros((steps * (terms + inputs), steps * inputs))
+    reach = np.zeros(((steps + 1) * n, steps * inputs))
+    for k in range(steps):
+        moved = local[k, :, :n].copy() @ reach[k * n : (k + 1) * n]
         for j in range(inputs):
             at = k * inputs + j
-            reach[n + j, at] = jacobian[steps * terms + at, at] = 1.0
+            jacobian[steps * terms + at, at] = 1.0
+            for i in range(n + terms):
+                moved[i, at] += local[k, i, n + j]
             if k:
-                reach[n + inputs + j, at - inputs] = 1.0
                 jacobian[steps * terms + at, at - inputs] = -1.0
-        moved = local @ reach
-        for at in range(plan.size):
+                for i in range(n + terms):
+                    moved[i, at - inputs] += local[k, i, n + inputs + j]
+        for at in range(steps * inputs):
             for i in range(n):
-                reach[i, at] = moved[i, at]
+                reach[(k + 1) * n + i, at] = moved[i, at]
             for i in range(terms):
                 jacobian[k * terms + i, at] = moved[n + i, at]
-    return jacobian
+    return jacobian, reach[: steps * n]
 
 
-@compiled
-def least_absolute(a: Array, b: Array, w: Array, low: Array, high: Array) -> Array:
-    """The d within its bounds that minimises Σ w |a d + b|, by a primal-dual interior-point method.
-
-    A residual is `plus − minus`, with the multiplier `pull` inside ±w. `up` and `down` are the
-    multipliers of the bounds. Every product of a slack and its multiplier is driven to zero.
-    """
-    d = 0.1 * (low + high) / 2
-    size = np.abs(a @ d + b) * w
-    gap = size.mean() + 1e-6
-    pull, plus, minus = np.zeros(len(b)), (size + gap) / w, (size + gap) / w
-    up, down = gap / (high - d), gap / (d - low)
-    for _ in range(40):
-        slack = (w - pull, w + pull, high - d, d - low)
-        total = plus @ slack[0] + minus @ slack[1] + up @ slack[2] + down @ slack[3]
-        if not total > 1e-5:
-            break
-        mu = 0.1 * total / (2 * len(b) + 2 * len(d))
-        spread = plus / slack[0] + minus / slack[1]
-        excess = (a @ d + b - mu / slack[0] + mu / slack[1]) / spread
-        matrix = (a.T / spread) @ a
-        for i in range(len(d)):
-            matrix[i, i] += 1e-12 * matrix[i, i] + up[i] / slack[2][i] + down[i] / slack[3][i]
-        d_step = np.linalg.solve(matrix, mu / slack[3] - mu / slack[2] - (pull + excess) @ a)
-        pull_step = excess + a @ d_step / spread
-        closing = (pull_step, -pull_step, d_step, -d_step)
-        pairs, longest = (plus, minus, up, down), 1.0
-        changes = [(mu + pairs[i] * closing[i]) / slack[i] - pairs[i] for i in range(4)]
-        for i in range(4):
-            fastest = max((closing[i] / slack[i]).max(), (-changes[i] / pairs[i]).max())
-            longest = min(longest, 0.99 / max(fastest, 1e-12))
-        d, pull = d + longest * d_step, pull + longest * pull_step
-        plus, minus = plus + longest * changes[0], minus + longest * changes[1]
-        up, down = up + longest * changes[2], down + longest * changes[3]
-    return d
+@jitable
+def _feedback(local: Array, h: Horizon, inputs: int) -> Array:
+    """Riccati gains about the plan. Without them, a trial on an unstable plant drifts away."""
+    n = local.shape[1] - len(h.signals)
+    gains, value = np.empty((len(local), inputs, n)), np.zeros((n, n))
+    for k in range(len(local) - 1, -1, -1):
+        step = local[k, :n, : n + inputs].copy()
+        terms = local[k, n:, : n + inputs] * h.weights.reshape(-1, 1)
+        whole = step.T @ value @ step + terms.T @ terms
+        for j in range(n, n + inputs):
+            whole[j, j] += 1e-3 + 1e-9 * whole[j, j]
+        gain = -np.linalg.solve(whole[n:, n:].copy(), whole[n:, :n].copy())
+        value = whole[:n, :n] + whole[:n, n:].copy() @ gain
+        for j, i in np.ndindex(gain.shape):
+            gains[k, j, i] = gain[j, i]
+    return gains

@@ -38,14 +38,14 @@ class Choices:
         self.space, self.layout = interface.action_space, interface.layout
         self.discrete = isinstance(self.space, spaces.Discrete)
         self.box: Any = None if self.discrete else Continuous(interface)
-        self.branches = 1 if self.discrete else self.box.size
+        self.branches = self.box.size if self.box else 1
         self.count = int(self.space.n) if self.discrete else levels
         self.increments = isinstance(self.layout, Layout)
         if not self.discrete and levels % 2 == 0:
             raise ValueError(f"levels must be odd, so that one is the middle, not {levels}.")
         sizes = np.geomspace(1.0, 0.02, levels // 2) if levels > 3 else np.array([0.1])
         ladder = np.concatenate([-sizes, [0.0], sizes[::-1]])
-        self.values = np.float32(ladder if self.increments else np.linspace(-1, 1, levels))
+        self.values = ladder if self.increments else np.linspace(-1, 1, levels)
 
     def to_env(self, chosen: Array, obs: Array) -> Array:
         """`chosen` is `(n, branches)` indices."""

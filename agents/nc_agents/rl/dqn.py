@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import smooth_l1_loss
 
 from nc_agents.interface import Interface
 from nc_agents.rl.actions import Choices
@@ -35,7 +34,7 @@ class DQN(OffPolicy):
 
         lr: float = within(2e-3, 0, 10)
         batch: int = within(128, 1, 10**6)
-        n_step: int = within(3, 1, 1000)
+        n_step: int | None = within(None, 1, 1000)
         tau: float = within(0.02, 0, 1)
         levels: int = within(15, 3, 1001)
         epsilon: float = within(0.03, 0, 1)
@@ -43,17 +42,19 @@ class DQN(OffPolicy):
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)
         self.choices = choices = Choices(interface, settings.levels)
-        self.q = self._net("q", 1 + choices.branches * choices.count, last_gain=0.1)
+        self.outputs = 1 + choices.branches * choices.count
+        self._firsts = torch.arange(1, self.outputs, choices.count, device=self.device)
+        self.q = self._net("q", self.outputs, last_gain=0.1)
         self.target = self.nets["target"] = self.q.copy()
         self.optimiser = Adam(self.q)
 
     def _choose(self, state: Array, explore: float | None) -> Array:
         x = self._input(state)
-        best = self._best(self.q.fixed(x), x).cpu().numpy()
+        best = self._best(self.q(x), x).cpu().numpy()
         if explore is None:
             return best
-        epsilon = max(1 - 5 * explore, self.settings.epsilon)
-        return np.where(self.rng.random(best.shape) < epsilon, self._random(state), best)
+        at_random = self.rng.random(best.shape) < max(1 - 5 * explore, self.settings.epsilon)
+        return np.where(at_random, self._random(state), best) if at_random.any() else best
 
     def _random(self, state: Array) -> Array:
         scores = self.rng.random((len(state), self.choices.branches, self.choices.count))
@@ -64,21 +65,25 @@ class DQN(OffPolicy):
         return self.choices.to_env(chosen, obs)
 
     def _best(self, outputs: Tensor, x: Tensor) -> Tensor:
-        advantages = outputs[:, 1:].unflatten(1, (self.choices.branches, -1))
+        advantages = outputs[:, 1:].view(len(x), self.choices.branches, -1)
         if (allowed := self.choices.allowed(x)) is not None:
             advantages = advantages.masked_fill(~allowed[:, None], -torch.inf)
         return advantages.argmax(dim=2)
 
-    def _value(self, outputs: Tensor, chosen: Tensor) -> Tensor:
+    def _mix(self, chosen: Tensor) -> Tensor:
+        """The weights that turn the outputs into Q. Advantages are taken about their mean."""
         count = self.choices.count
-        weights = torch.full_like(outputs, -1 / count)  # advantages are taken about their mean
+        weights = torch.full((len(chosen), self.outputs), -1 / count, device=self.device)
         weights[:, 0] = 1.0
-        weights[:, 1:].unflatten(1, (-1, count)).scatter_(2, chosen[..., None], 1 - 1 / count)
-        return (outputs * weights).sum(dim=1)
+        return weights.scatter_(1, chosen + self._firsts, 1 - 1 / count)
 
     def _update(self, batch: Batch, lr: float) -> None:
         state, action, reward, discount, reached = batch
-        best = self._best(self.q.fixed(reached), reached)
-        target = reward.addcmul(discount, self._value(self.target.fixed(reached), best))
-        self.optimiser.descend(smooth_l1_loss(self._value(self.q(state), action), target), lr)
+        best = self._best(self.q(reached), reached)
+        target = reward.addcmul(discount, self.target(reached).mul_(self._mix(best)).sum(dim=1))
+        tape, mix = self.q.forward(state), self._mix(action)
+        error = (
+            (tape[-1] * mix).sum(dim=1).sub_(target).clamp_(-1, 1)
+        )  # Huber's loss has this slope
+        self.optimiser.descend(tape, mix.mul_(error[:, None]), lr)
         self.target.flat.lerp_(self.q.flat, self.settings.tau)

@@ -6,6 +6,7 @@ from gymnasium import spaces
 from nc_agents.agent import UnsuitableError
 from nc_agents.interface import Interface
 from nc_envs.arrays import Array
+from nc_envs.compiled import clip, compiled
 from nc_envs.tracking.layout import Layout
 
 MAX_SIZE = 100_000
@@ -44,7 +45,7 @@ class Features:
         if self.image:
             return np.ascontiguousarray(np.moveaxis(obs, -1, 1) if self.channels_last else obs)
         if self.discrete:
-            return np.float32(obs[:, None] == self.space.start + np.arange(self.space.n))  # type: ignore[return-value]
+            return (obs[:, None] == self.space.start + np.arange(self.space.n)).astype(np.float32)
         flat = obs.reshape(len(obs), -1).astype(np.float32, copy=False)
         if self.differences is None:
             return flat
@@ -53,21 +54,33 @@ class Features:
 
     def observe(self, features: Array) -> None:
         if self.standardised:
-            count, mean, spread = self.moments
-            count += len(features)
-            deviation = features - mean
-            mean += deviation.sum(axis=0) / count
-            spread += (deviation * (features - mean)).sum(axis=0)
+            _accumulate(self.moments, features)
 
     def scaled(self, features: Array) -> Array:
         """The network's input."""
         if self.image:
             return features * np.float32(1 / 160)
-        if not self.standardised:
-            return features
-        count, mean, spread = self.moments
-        deviation = np.sqrt((spread + 1e-2) / (count + 1e-2))
-        return ((features - mean) / deviation).clip(-10, 10).astype(np.float32)
+        return _standardise(self.moments, features) if self.standardised else features
+
+
+@compiled
+def _accumulate(moments: Array, features: Array) -> None:
+    """Welford's running moments."""
+    count, mean, spread = moments[0], moments[1], moments[2]
+    for i, j in np.ndindex(features.shape):
+        deviation = features[i, j] - mean[j]
+        count[j] += 1
+        mean[j] += deviation / count[j]
+        spread[j] += deviation * (features[i, j] - mean[j])
+
+
+@compiled
+def _standardise(moments: Array, features: Array) -> Array:
+    count, mean, spread = moments[0], moments[1], moments[2]
+    scale, result = np.sqrt((count + 1e-2) / (spread + 1e-2)), np.empty_like(features)
+    for i, j in np.ndindex(features.shape):
+        result[i, j] = clip((features[i, j] - mean[j]) * scale[j], -10.0, 10.0)
+    return result
 
 
 def _differences(layout: Layout) -> Array:

@@ -9,16 +9,20 @@ import torch
 from torch import Tensor
 
 from nc_agents.agent import Agent
+from nc_agents.experience import Experience
 from nc_agents.interface import Interface
 from nc_agents.rl.discount import default_gamma
 from nc_agents.rl.features import Features
 from nc_agents.rl.net import Net
 from nc_agents.settings import within
 from nc_envs.arrays import Array
+from nc_envs.tracking.layout import Layout
+
+SMOOTHNESS = 0.2
 
 
 class Learner(Agent):
-    """A subclass makes its networks with `_net`, which also enrols them for saving."""
+    """A subclass gives `_train`. The networks that it makes with `_net` are saved."""
 
     @dataclass(frozen=True)
     class Settings:
@@ -27,13 +31,18 @@ class Learner(Agent):
             lr: The first learning rate. It falls linearly over each call of `learn`.
             gamma: The discount. By default 0.9 on a tracking task, 0.99 on tours, else 0.98.
             envs: Rows that are stepped together, where the env can be widened.
+            smoothness: The weight of an actor's penalty on chatter. By default 0.2 on a tracking
+                task, else 0.
         """
 
         lr: float = within(3e-3, 0, 10)
         gamma: float | None = within(None, 0, 1)
         hidden: tuple[int, ...] = within((64, 64), 1, 8192)
         envs: int = within(8, 1, 65_536)
+        smoothness: float | None = within(None, 0, 1e3)
         device: str = "cpu"
+
+    stateful = False
 
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)
@@ -43,10 +52,24 @@ class Learner(Agent):
             raise ValueError(f"The device {settings.device!r} is not available: {error}") from error
         self.features = Features(interface)
         self.gamma = default_gamma(interface) if settings.gamma is None else settings.gamma
+        usual = SMOOTHNESS * isinstance(interface.layout, Layout)
+        self.smoothness = usual if settings.smoothness is None else settings.smoothness
         self.generator = torch.Generator().manual_seed(seed)
         self.nets: dict[str, Net] = {}
         self.rewards = np.zeros(2)  # how many were seen, and the sum of their sizes
         self.seen = np.zeros(1)  # steps learned from
+
+    def _learn(self, experience: Experience) -> None:
+        threads = torch.get_num_threads()
+        small = not self.features.image and max(self.settings.hidden, default=0) <= 128
+        torch.set_num_threads(1 if small else threads)  # more would only wait for each other
+        try:
+            self._train(experience)
+        finally:
+            torch.set_num_threads(threads)
+
+    def _train(self, experience: Experience) -> None:
+        raise NotImplementedError
 
     def _net(self, name: str, outputs: int, more_inputs: int = 0, **options: Any) -> Net:
         first, *rest = self.features.shape

@@ -25,14 +25,15 @@ class OffPolicy(Learner):
             updates: Gradient steps for each plant step. By default fewer, the larger the budget.
             warmup: Random steps before the first update, and at most a tenth of the budget.
             tau: The share by which a target network moves in an update.
-            n_step: The steps of real reward in a target.
+            n_step: The steps of real reward in a target. None is 6% of the discount's horizon, so
+                1 on a tracking task, where exploration would bias a longer return.
         """
 
         batch: int = within(256, 1, 10**6)
         updates: float | None = within(None, 0, 1000)
         warmup: int = within(400, 0, 10**9)
         tau: float = within(0.05, 0, 1)
-        n_step: int = within(1, 1, 1000)
+        n_step: int | None = within(1, 1, 1000)
 
     replay: Any = None
 
@@ -52,7 +53,7 @@ class OffPolicy(Learner):
     def _act(self, obs: Array) -> Array:
         return self._to_env(self._choose(self.features(obs), explore=None), obs)
 
-    def _learn(self, experience: Experience) -> None:
+    def _train(self, experience: Experience) -> None:
         settings, stream = self.settings, experience.stream(self.settings.envs)
         rounds, state, owed = stream.left, self.features(stream.obs), 0.0
         steps, earlier = rounds * stream.width, self.seen[0]
@@ -80,8 +81,9 @@ class OffPolicy(Learner):
             owed %= 1
 
     def _sample(self) -> Batch:
+        steps = self.settings.n_step or max(round(0.06 / max(1 - self.gamma, 0.01)), 1)
         first = self.rng.integers(len(self.replay), size=self.settings.batch)
-        sample = self.replay.sample(first, self.gamma, self.settings.n_step)
+        sample = self.replay.sample(first, self.gamma, steps)
         rest = (sample.action, self._scaled_rewards(sample.reward), sample.discount)
         action, reward, discount = map(self._tensor, rest)
         return self._input(sample.state), action, reward, discount, self._input(sample.reached)

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor
-from torch.nn.functional import mse_loss
 
 from nc_agents.experience import Experience, Stream
 from nc_agents.interface import Interface
+from nc_agents.rl.actor import Actor
 from nc_agents.rl.learner import Learner
 from nc_agents.rl.net import Adam
 from nc_agents.rl.policies import Categorical, Gaussian
@@ -20,6 +20,7 @@ from nc_envs.arrays import Array
 
 class Rollout(NamedTuple):
     x: Tensor  # the networks' input
+    after: Tensor  # that of the state which was reached
     chosen: Tensor
     advantage: Tensor  # standardised
     returns: Tensor  # in the critic's units
@@ -68,9 +69,9 @@ class OnPolicy(Learner):
         self.policy: Any = (
             Categorical(interface) if discrete else Gaussian(interface, settings.log_std)
         )
-        self.actor = self._net("actor", self.policy.outputs, activation=torch.tanh_, last_gain=0.01)
-        self.critic = self._net("critic", 1, activation=torch.tanh_)
-        self.actor_optimiser = Adam(self.actor, max_norm=0.5)
+        net = self._net("actor", self.policy.outputs, smooth=True, last_gain=0.01)
+        self.actor = Actor(net, self.policy.outputs // 2, self.smoothness * (not discrete), 0.5)
+        self.critic = self._net("critic", 1, smooth=True)
         self.critic_optimiser = Adam(self.critic, max_norm=0.5)
         self.value_scale = np.array([0.0, 1.0])  # a value is mean + deviation · the critic's output
 
@@ -81,16 +82,17 @@ class OnPolicy(Learner):
         raise NotImplementedError
 
     def _fit_critic(self, x: Tensor, returns: Tensor, lr: float) -> None:
-        self.critic_optimiser.descend(mse_loss(self.critic(x).squeeze(1), returns), lr)
+        tape = self.critic.forward(x)
+        self.critic_optimiser.descend(tape, (tape[-1] - returns[:, None]).mul_(2), lr)
 
     def _state(self) -> dict[str, Array]:
         return super()._state() | {"value_scale": self.value_scale}
 
     def _act(self, obs: Array) -> Array:
         x = self._input(self.features(obs))
-        return self.policy.to_env(self.policy.mode(self.actor.fixed(x), x).cpu().numpy(), obs)
+        return self.policy.to_env(self.policy.mode(self.actor.net(x), x).cpu().numpy(), obs)
 
-    def _learn(self, experience: Experience) -> None:
+    def _train(self, experience: Experience) -> None:
         size = self.settings.rollout or int(np.clip(experience.left // 200, 128, 8192))
         stream = experience.stream(min(self.settings.envs, size // 2))
         total, length = stream.left, max(size // stream.width, 1)
@@ -108,7 +110,7 @@ class OnPolicy(Learner):
         for _ in range(length):
             observed.append(self.features(stream.obs))
             x = self._input(observed[-1])
-            choices.append(self.policy.draw(self.actor.fixed(x), x, self.generator))
+            choices.append(self.policy.draw(self.actor.net(x), x, self.generator))
             steps.append(stream.step(self.policy.to_env(choices[-1].cpu().numpy(), stream.obs)))
         _, reward, terminated, truncated, reached = map(np.array, zip(*steps, strict=True))
         self._note_rewards(reward, terminated)
@@ -120,11 +122,11 @@ class OnPolicy(Learner):
         returns = self._in_critic_units((gain + value).ravel())
         gain = (gain - gain.mean()).ravel() / (gain.std() + 1e-8)
         targets = (self._tensor(part.astype(np.float32)) for part in (gain, returns))
-        return Rollout(x, torch.cat(choices), *targets), states
+        return Rollout(x, after, torch.cat(choices), *targets), states
 
     def _value(self, x: Tensor) -> Array:
         mean, deviation = self.value_scale
-        return mean + deviation * self.critic.fixed(x).cpu().numpy()
+        return mean + deviation * self.critic(x).cpu().numpy()
 
     def _in_critic_units(self, returns: Array) -> Array:
         """Follow the returns' mean and spread, and leave the critic's values as they are."""
@@ -133,7 +135,7 @@ class OnPolicy(Learner):
         spread = np.sqrt(np.mean((returns - new_mean) ** 2))
         new_deviation = max(deviation + share * (spread - deviation), 1e-2)
         if self.seen[0]:
-            weight, bias = (part.data for part in self.critic.parameters[-2:])
+            weight, bias = self.critic.layers[-1]
             weight *= deviation / new_deviation
             bias.mul_(deviation / new_deviation).add_((mean - new_mean) / new_deviation)
         self.value_scale[:] = new_mean, new_deviation

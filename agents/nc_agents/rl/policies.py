@@ -19,23 +19,24 @@ class Gaussian:
         return outputs[:, : self.actions.size]
 
     def draw(self, outputs: Tensor, x: Tensor, generator: torch.Generator) -> Tensor:
-        mean, log_std = self._parts(outputs)
-        return mean.addcmul(
-            log_std.exp(), torch.randn(mean.shape, generator=generator).to(x.device)
-        )
+        mean, raw = outputs.chunk(2, dim=1)
+        noise = torch.randn(mean.shape, generator=generator).to(x.device)
+        return mean.addcmul(self._bounded(raw).exp_(), noise)
 
-    def log_density(self, outputs: Tensor, x: Tensor, chosen: Tensor) -> Tensor:
-        """Up to a constant."""
-        mean, log_std = self._parts(outputs)
-        z = (chosen - mean) / log_std.exp()
-        return -log_std.addcmul(z, z, value=0.5).sum(dim=1)
+    def score(self, outputs: Tensor, x: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """log π(chosen), up to a constant, and its slope at the outputs."""
+        mean, raw = outputs.chunk(2, dim=1)
+        log_std = self._bounded(raw)
+        std, free = log_std.exp(), log_std == raw + self.log_std
+        z = (chosen - mean).div_(std)
+        slope = torch.cat([z / std, z.square().sub_(1).mul_(free)], dim=1)
+        return -log_std.addcmul_(z, z, value=0.5).sum(dim=1), slope
 
     def to_env(self, chosen: Array, obs: Array) -> Array:
         return self.actions.to_env(chosen)
 
-    def _parts(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
-        mean, log_std = outputs.chunk(2, dim=1)
-        return mean, (log_std + self.log_std).clamp(-5.0, 0.5)
+    def _bounded(self, raw: Tensor) -> Tensor:
+        return (raw + self.log_std).clamp_(-5.0, 0.5)
 
 
 class Categorical:
@@ -52,8 +53,11 @@ class Categorical:
         waits = torch.empty(outputs.shape).exponential_(generator=generator).clamp_(min=1e-30)
         return self.mode(outputs - waits.log().to(x.device), x)  # Gumbel's trick
 
-    def log_density(self, outputs: Tensor, x: Tensor, chosen: Tensor) -> Tensor:
-        return self._logits(outputs, x).log_softmax(dim=1).gather(1, chosen).squeeze(1)
+    def score(self, outputs: Tensor, x: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """log π(chosen), and its slope at the outputs."""
+        logs = self._logits(outputs, x).log_softmax(dim=1)
+        slope = torch.zeros_like(logs).scatter_(1, chosen, 1.0).sub_(logs.exp())
+        return logs.gather(1, chosen).squeeze(1), slope
 
     def _logits(self, outputs: Tensor, x: Tensor) -> Tensor:
         allowed = self.choices.allowed(x)

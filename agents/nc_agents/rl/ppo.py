@@ -36,15 +36,15 @@ class PPO(OnPolicy):
 
     def _update(self, rollout: Rollout, lr: float) -> None:
         settings, count = self.settings, len(rollout.x)
-        old = self.policy.log_density(self.actor.fixed(rollout.x), rollout.x, rollout.chosen)
+        old, _ = self.policy.score(self.actor.net(rollout.x), rollout.x, rollout.chosen)
         pieces = max(round(count / settings.batch), 1) if settings.batch else min(4, count)
         for _ in range(settings.epochs):
             order = torch.randperm(count, generator=self.generator).to(self.device)
             shuffled = (part[order].tensor_split(pieces) for part in (*rollout, old))
-            for x, chosen, advantage, returns, before in zip(*shuffled, strict=True):
-                change = self.policy.log_density(self.actor(x), x, chosen) - before
-                ratio = change.detach().clamp(max=2.0).exp()
+            for x, after, chosen, advantage, returns, before in zip(*shuffled, strict=True):
+                log, slope = self.policy.score(self.actor.forward(x, after), x, chosen)
+                ratio = log.sub_(before).clamp_(max=2.0).exp_()
                 # The gradient of the clipped objective: ρ A ∇log π, where the clip is not active.
                 weight = ratio * advantage * ((ratio - 1) * advantage.sign() < settings.clip)
-                self.actor_optimiser.descend(weight @ change / -len(x), lr)
+                self.actor.descend(slope.mul_(-weight[:, None]), lr)
                 self._fit_critic(x, returns, lr)

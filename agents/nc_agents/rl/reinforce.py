@@ -26,8 +26,8 @@ class Reinforce(OnPolicy):
         return 1.0
 
     def _update(self, rollout: Rollout, lr: float) -> None:
-        x, chosen, advantage, returns = rollout
-        gain = (advantage * self.policy.log_density(self.actor(x), x, chosen)).mean()
-        self.actor_optimiser.descend(-gain, lr)
+        x, after, chosen, advantage, returns = rollout
+        _, slope = self.policy.score(self.actor.forward(x, after), x, chosen)
+        self.actor.descend(-advantage[:, None] * slope, lr)
         for _ in range(BASELINE_STEPS):
             self._fit_critic(x, returns, lr)

@@ -15,7 +15,6 @@ from nc_agents.control.pid.pid import MIN_STEPS, PID
 from nc_agents.experience import Experience, Stream, Transition
 from nc_agents.interface import Interface
 from nc_agents.registry import agent_class, build, settings_of
-from nc_agents.rl.learner import Learner
 from nc_agents.settings import within
 from nc_envs.arrays import Array
 from nc_envs.tracking.layout import BOUND
@@ -28,7 +27,7 @@ class Residual(Agent):
     class Settings:
         """
         Attributes:
-            learner: One of the deep learners of nc-envs, such as sac, td3 or ppo.
+            learner: Any learner of continuous actions, such as sac, td3, ppo or sb3-sac.
             settings: That learner's settings, as pairs: `[("lr", 1e-3)]`.
             bound: The largest correction, as an action: 0.3 is 15% of an input's range.
             pid_share: The part of the first budget that tunes the PID.
@@ -42,8 +41,8 @@ class Residual(Agent):
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)
         self.pid: Any = build("pid", interface, PID.Settings(), seed)
-        if not issubclass(agent_class(settings.learner), Learner):
-            raise ValueError(f"residual needs one of the deep learners, not {settings.learner}.")
+        if agent_class(settings.learner).stateful:
+            raise ValueError(f"residual needs a reinforcement learner, not {settings.learner}.")
         size = interface.layout.size + interface.action_space.shape[0]
         wider = replace(interface, observation_space=Box(-BOUND, BOUND, (size,), np.float32))
         chosen = settings_of(settings.learner, dict(settings.settings))
@@ -94,7 +93,7 @@ class _Corrected:
 
     def stream(self, width: int) -> "_Corrected":
         self._source = self._stream = self._experience.stream(width)
-        self.width, pid = self._stream.width, self._agent.pid
+        self.width, self.seeds, pid = self._stream.width, self._stream.seeds, self._agent.pid
         self._control = pid.law.controller(np.tile(pid.gains, (self.width, 1)))
         self.obs = self._seen(self._stream.obs)
         return self
@@ -103,11 +102,19 @@ class _Corrected:
         step = self._stream.step(self._agent.correct(self.obs, corrections))
         self.obs = reached = self._seen(step.reached)
         if (over := step.terminated | step.truncated).any():
-            state, going_on = self._control.state, self._control.state[~over]
-            state[over] = 0
-            self.obs = np.where(over[:, None], self._seen(step.obs), reached)
-            state[~over] = going_on
+            self._begin(over)
         return step._replace(obs=self.obs, reached=reached)
+
+    def restart(self, mask: Array) -> None:
+        self._stream.restart(mask)
+        self._begin(mask)
+
+    def _begin(self, mask: Array) -> None:
+        """Start the PID afresh in these rows, and leave the others as they are."""
+        state, going_on = self._control.state, self._control.state[~mask]
+        state[mask] = 0
+        self.obs = np.where(mask[:, None], self._seen(self._stream.obs), self.obs)
+        state[~mask] = going_on
 
     def _seen(self, obs: Array) -> Array:
         return np.hstack([obs, self._control(obs)])

@@ -43,28 +43,33 @@ class SAC(ActorCritic):
         return super()._state() | {"log_alpha": self.log_alpha}
 
     def _choose(self, state: Array, explore: float | None) -> Array:
-        outputs = self.actor.fixed(self._input(state))
-        mean = outputs[:, : self.actions.size]
-        return (mean.tanh() if explore is None else self._draw(outputs)[0]).cpu().numpy()
+        outputs = self.actor.net(self._input(state))
+        mode = outputs[:, : self.actions.size]
+        return (mode.tanh() if explore is None else self._draw(outputs)[0]).cpu().numpy()
 
-    def _draw(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Actions, and their log-densities."""
+    def _draw(self, outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Actions, and the ε and log σ that they were drawn with."""
         mean, log_std = outputs.chunk(2, dim=1)
         log_std, noise = log_std.clamp(-8, 1), self._noise(*mean.shape)
-        action = mean.addcmul(log_std.exp(), noise).tanh()
-        stretch = torch.addcmul(noise.new_tensor(1 + 1e-6), action, action, value=-1).log()
-        return action, (noise.square().mul_(-0.5).sub_(GAUSSIAN) - log_std - stretch).sum(dim=1)
+        return mean.addcmul(log_std.exp(), noise).tanh_(), noise, log_std
 
     def _update(self, batch: Batch, lr: float) -> None:
         state, action, reward, discount, reached = batch
         alpha = math.exp(self.log_alpha[0])
-        following, log_density = self._draw(self.actor.fixed(reached))
-        value = self._values(self.target, reached, following).amin(0).sub_(log_density, alpha=alpha)
+        following, noise, log_std = self._draw(self.actor.net(reached))
+        stretch = following.square().neg_().add_(1 + 1e-6).log_()
+        entropy = log_std.addcmul_(noise, noise, value=0.5).add_(stretch).add_(GAUSSIAN).sum(dim=1)
+        value = self._target_value(reached, following).add_(entropy, alpha=alpha)
         self._fit_critic(state, action, reward.addcmul(discount, value), lr)
-
-        action, log_density = self._draw(self.actor(state))
-        surprise = log_density.mean()
-        loss = alpha * surprise - self._values(self.critic, state, action).mean()
-        self.actor_optimiser.descend(loss, lr)
-        shortfall = surprise.item() / self.actions.size + self.settings.entropy
+        self._improve(state, reached, alpha, lr)
+        shortfall = self.settings.entropy - entropy.mean().item() / self.actions.size
         self.log_alpha += 0.01 * min(max(shortfall, -1.0), 1.0)
+
+    def _improve(self, state: Tensor, reached: Tensor, alpha: float, lr: float) -> None:
+        """With z = μ + σε: ∂loss/∂z = 2αa − (1 − a²) ∂Q/∂a, and ∂loss/∂log σ = σε ∂loss/∂z − α."""
+        action, noise, log_std = self._draw(self.actor.forward(state, reached))
+        by_mean = (
+            self._gain(state, action).mul_(action.square().sub_(1)).add_(action, alpha=2 * alpha)
+        )
+        by_log_std = log_std.exp().mul_(noise).mul_(by_mean).sub_(alpha)
+        self.actor.descend(torch.cat([by_mean, by_log_std], dim=1), lr)

@@ -115,6 +115,7 @@ class Sarsa(Agent):
         levels: int = within(9, 3, 1001)
         envs: int = within(8, 1, 4096)
 
+    stateful = False
     greedy_target: ClassVar[bool] = False
     memory: ClassVar[int] = 1
     update: ClassVar[Any] = staticmethod(temporal_difference)

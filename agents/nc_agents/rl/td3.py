@@ -35,10 +35,10 @@ class TD3(ActorCritic):
 
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)
-        self.slow_actor = self.nets["slow_actor"] = self.actor.copy()
+        self.slow_actor = self.nets["slow_actor"] = self.actor.net.copy()
 
     def _choose(self, state: Array, explore: float | None) -> Array:
-        action = self.actor.fixed(self._input(state)).tanh_()
+        action = self.actor.net(self._input(state)).tanh_()
         if explore is not None:
             size = self.settings.noise * (1 - 0.8 * explore)
             action = action.add_(self._noise(*action.shape), alpha=size).clamp_(-1, 1)
@@ -46,17 +46,18 @@ class TD3(ActorCritic):
 
     def _update(self, batch: Batch, lr: float) -> None:
         state, action, reward, discount, reached = batch
-        following = self.slow_actor.fixed(reached).tanh_()
+        following = self.slow_actor(reached).tanh_()
         if self.settings.smoothing:
             noise = self._noise(*action.shape).clamp_(-2.5, 2.5)
             following.add_(noise, alpha=self.settings.smoothing).clamp_(-1, 1)
-        value = self._values(self.target, reached, following).amin(0)
+        value = self._target_value(reached, following)
         self._fit_critic(state, action, reward.addcmul(discount, value), lr)
         if self.critic_optimiser.steps % self.settings.delay == 0:
-            drive = self.actor(state)
-            value = self._values(self.critic, state, drive.tanh()).mean()
-            self.actor_optimiser.descend(1e-3 * drive.square().mean() - value, lr)
-            self.slow_actor.flat.lerp_(self.actor.flat, self.settings.tau)
+            drive = self.actor.forward(state, reached)
+            action = drive.tanh()
+            slope = self._gain(state, action).mul_(action.square().sub_(1))
+            self.actor.descend(slope.add_(drive, alpha=2e-3), lr)
+            self.slow_actor.flat.lerp_(self.actor.net.flat, self.settings.tau)
 
 
 class DDPG(TD3):

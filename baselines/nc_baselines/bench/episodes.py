@@ -38,7 +38,7 @@ def score(agent: Agent, env: Any, seeds: Sequence[int]) -> dict[str, Any]:
 def _play(
     agent: Agent, envs: Any, env: Any, seeds: list[int]
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    plant = getattr(env.unwrapped, "plant", None)
+    plant: Any = getattr(env.unwrapped, "plant", None)
     covered = plant and plant.covered
     agent.attach(envs if vector_like(envs) else env)
     obs, info = envs.reset(seed=seeds)

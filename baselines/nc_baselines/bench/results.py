@@ -11,7 +11,7 @@ import pandas as pd
 from nc_baselines.bench.run import read_json
 from nc_envs.files import write_whole
 
-INDEX, OUTPUTS = "study.json", ("episodes.csv", "report.html")
+INDEX, OUTPUTS = "study.json", ("episodes.csv", "ranking.csv", "report.html")
 COLUMNS = ["plant", "agent", "seed", "scenario", "episode", "cost", "failed", "steps_used"]
 COLUMNS += ["yardstick_cost", "yardstick", "train_seconds", "seconds", "oracle", "pretrained"]
 TUNED_PID, OPTIMUM, BEST_FOUND = "tuned PID", "proven optimum", "best tour found"
@@ -61,13 +61,11 @@ class Results:
         return read_json(self.folder / "runs" / run["files"][scenario])
 
     def write(self) -> None:
-        """Write `episodes.csv` and `report.html`."""
+        """Write `episodes.csv`, `ranking.csv` and `report.html`."""
         from nc_baselines.report.page import page
 
-        table = self.episodes.copy()
-        for column in ("plant", "agent", "scenario"):  # a spreadsheet would run these as formulas
-            table[column] = table[column].astype(str).replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        for name, text in zip(OUTPUTS, (table.to_csv(index=False), page(self)), strict=True):
+        texts = (_csv(self.episodes), _csv(self.ranking), page(self))
+        for name, text in zip(OUTPUTS, texts, strict=True):
             write_whole(self.folder / name, text.encode())
 
     def _rows(self, problem: dict[str, Any]) -> list[dict[str, Any]]:
@@ -99,3 +97,9 @@ class Results:
 
 def _extras(rows: list[dict[str, Any]]) -> list[str]:
     return ["outside_data"] if any("outside_data" in row for row in rows) else []
+
+
+def _csv(table: pd.DataFrame) -> str:
+    """A name that a spreadsheet would run as a formula gets an apostrophe before it."""
+    names = table[["plant", "agent", "scenario"]].astype(str)
+    return table.assign(**names.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)).to_csv(index=False)

@@ -43,7 +43,9 @@ class Run:
         """Names what was learned. Scenarios can be added to it later."""
         agent, problem = self.agent, self.problem
         if isinstance(agent, str):
-            agent = (agent_class(agent), asdict(settings_of(agent, dict(self.settings))))
+            settings = asdict(settings_of(agent, dict(self.settings)))
+            inner = [value for value in settings.values() if value in nc_agents.names()]
+            agent = ([*map(agent_class, [agent, *inner])], settings)
         code = source_digest(*ENVS[problem.plant is None])
         options = sorted(problem.options.items())
         return identity(problem.plant, options, agent, self.seed, self.steps, self.train_on, code)

@@ -5,8 +5,10 @@ import sys
 import typer
 
 from nc_baselines.cli.bench import bench, report
+from nc_baselines.cli.identify import identify
 from nc_baselines.cli.listing import listing
 from nc_baselines.cli.train import run, train
+from nc_baselines.cli.tsp import tsp
 
 app = typer.Typer(
     help="Which controller is best on your plant, and at what price in data and time?",
@@ -15,13 +17,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("list")(listing)
-for command in (bench, report, train, run):
+for command in (bench, report, train, run, identify, tsp):
     app.command()(command)
 
 
 def main() -> None:
     try:
         app()
-    except (ValueError, OSError, ModuleNotFoundError) as error:
+    except (ValueError, TypeError, OSError, RuntimeError, ModuleNotFoundError) as error:
         print("Error:", " ".join(str(error).split()), file=sys.stderr)
         sys.exit(2)

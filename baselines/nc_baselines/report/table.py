@@ -20,19 +20,21 @@ def tables(results: Results) -> Iterator[Table]:
     tours = {problem["name"] for problem in results.problems if "points" in problem}
     groups: Any = results.ranking.groupby(["plant", "scenario"], sort=False)
     for (plant, scenario), group in groups:
-        rows = [_cells(row, plant in tours) for row in group.to_dict("records")]
+        repeated = (group["lowest"] < group["highest"]).any()
+        rows = [_cells(row, plant in tours, repeated) for row in group.to_dict("records")]
         texts = [[str(rank), *row.values()] for rank, row in enumerate(rows, 1)]
         yield Table(plant, scenario, list(group["agent"]), ["#", *rows[0]], texts)
 
 
-def _cells(row: dict[str, Any], is_tour: bool) -> dict[str, str]:
+def _cells(row: dict[str, Any], is_tour: bool, repeated: bool) -> dict[str, str]:
     marks = "".join(f" ({mark})" for mark in ("oracle", "pretrained") if row[mark])
     cells = {"Agent": row["agent"] + marks, "Length" if is_tour else "Cost": _number(row["cost"])}
     if row["yardstick"] == TUNED_PID:
         cells["× tuned PID"] = f"{row['relative']:.2f}"
     elif row["yardstick"]:
         cells[f"Gap to {row['yardstick']}"] = f"{row['relative'] - 1:.1%}"
-    cells["Seeds' range"] = f"{_number(row['lowest'])}–{_number(row['highest'])}"
+    if repeated:
+        cells["Seeds' range"] = f"{_number(row['lowest'])}–{_number(row['highest'])}"
     cells["Invalid" if is_tour else "Failed"] = f"{row['failed']:.0%}"
     if pd.notna(row.get("outside_data")):
         cells["Outside data"] = f"{row['outside_data']:.1%}"

@@ -22,7 +22,7 @@ class OracleMPC(Oracle):
 
     @dataclass(frozen=True)
     class Settings:
-        horizon: int = within(20, 1, 500)
+        horizon: int = within(30, 1, 500)
         iterations: int = within(4, 1, 1000)
 
     def _reset(self, n: int) -> None:
@@ -73,7 +73,7 @@ class OracleMPC(Oracle):
             offset=task["u_rest"] + row["gain"] * (task["u_mid"] - task["u_rest"]) + row["load"],
             slope=row["gain"] * task["u_half"],
             queue=np.array(row["inputs"][lag::-1], float, order="C"),
-            measured=len(task["y"]),
+            measured=len(row["measured"]),
             fractional=self.env.plant.dynamics.fraction > 0,
             signals=signals,
             weights=weights,

@@ -35,6 +35,7 @@ class SB3(Agent):
         hidden: tuple[int, ...] | None = within(None, 1, 8192)
         device: str = "cpu"
 
+    stateful = False
     algorithm: ClassVar[str]
     envs: ClassVar[int] = 1  # with more, SB3 would make fewer updates of the same steps
     choices: JointChoices | None = None

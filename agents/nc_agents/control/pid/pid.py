@@ -146,7 +146,7 @@ class PID(Agent):
         model = fit_surrogate(runs, self.layout, experience.horizon or 200)
         responses = step_responses(model, 60)
         env = TrackingEnv(model, spread=0.25, noise=0.003, preview=self.layout.preview)
-        law, found = Law(self.law.step, self.law.state, env.layout), []
+        law, found = Law(self.law.step, self.law.state, env.task.layout), []
         for loops in pairings(responses[:, : len(self.layout.output_names)]):
             start = self._guessed(loops, responses)
             budget = 300_000 * len(loops) * max(model.horizon // 200, 1)
