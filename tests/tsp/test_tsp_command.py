@@ -38,7 +38,7 @@ def run(*arguments):
         "0,0\n3,4.5\n3,0\n0,4.5",
         "1 0 0\n2 3 4.5\n3 3 0\n4 0 4.5\n",
         "Our depots\n\nName;Y (m);X (m);Load\nA;0;0;7\n;;;\nB;4,5;3;7\nC;0;3;7\nD;4,5;0;7\n",
-        "town,across,up\nA,0,0\nB,3,4.5\nC,3,0\nD,0,4.5\n",
+        "town,across,up\nA,0,0\nB,3,4.5\nC,3,0\nD,0,4.5\nTotal,6,9\n",
     ],
 )
 def test_tables_as_people_save_them(saved, text):
@@ -56,6 +56,7 @@ def test_latitude_and_longitude_give_kilometres(saved):
         ("a,b,c\n7,2,3\n4,5,6\n", "--columns"),
         ("x,y,z\n1,2,3\n4,5,6\n", "--columns"),
         ("x,y\n1,2\n3,\n5,6\n", "Row 3 .* lacks a coordinate"),
+        ("x,y\nabout 1,2.5\n3,4\n5,6\n", "about 1"),
         ("lat,lon\n100,2\n3,4\n", "latitude"),
     ],
 )

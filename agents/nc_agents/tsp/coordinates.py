@@ -49,6 +49,10 @@ def read_coordinates(
     if decimal not in (None, ".", ","):
         raise ValueError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     frame = read_table(path)
+    for place, name in enumerate(frame.columns, 1):
+        if name != str(place) and re.fullmatch(r"[-+−]?[\d.,]*\d", name):
+            row = ", ".join(frame.columns)
+            raise ValueError(f"In {path}, the row {row!r} is neither a header nor a whole city.")
     chosen = [column(frame, name) for name in columns] if columns else _likely(frame)
     if len(chosen) != 2 or chosen[0].name == chosen[1].name:
         names = ", ".join(map(repr, frame.columns))
@@ -59,6 +63,9 @@ def read_coordinates(
     points = np.column_stack([numbers(cells, decimal) for cells in chosen])
     if (missing := np.isnan(points).any(axis=1)).any():
         raise ValueError(f"Row {frame.index[missing.argmax()]} of {path} lacks a coordinate.")
+    label = " ".join(map(str, frame.iloc[-1])).lower()
+    if re.search(r"\b(totals?|sum)\b", label) and np.allclose(points[-1], points[:-1].sum(0), 1e-3):
+        points = points[:-1]
     return Instance(points, metric="GLOBE" if on_globe else "EUCLIDEAN", name=Path(path).stem)
 
 

@@ -92,6 +92,13 @@ class Attention(LearnedSolver):
         if not self.pretrained:
             super()._learn(experience)
 
+    def _arrays(self) -> dict[str, Array]:
+        return {} if self.pretrained else super()._arrays()
+
+    def _restore(self, arrays: Mapping[str, Array]) -> None:
+        if not self.pretrained:
+            super()._restore(arrays)
+
 
 class Recursive(LearnedSolver):
     """The attention agent's decoder and trainer, on a recursive network over a k-d tree."""

@@ -20,7 +20,8 @@ WARM_UP = 10  # updates
 def train(policy: TourPolicy, experience: Experience, lr: float, rng: np.random.Generator) -> None:
     """Spend the budget on sampled tours. Each city of each tour counts as a step."""
     layout = experience.interface.layout
-    n, starts = layout.cities, min(STARTS, layout.cities)
+    n = layout.cities
+    starts = min(STARTS, n, max(2, MOST_CELLS // n**2))
     width = min(BATCH, max(1, MOST_CELLS // (starts * n * n)), experience.left // (starts * n))
     if not width:
         return
