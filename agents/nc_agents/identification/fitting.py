@@ -56,10 +56,10 @@ def identify(
         raise ValueError("A lag model has order 1 or 2, and always estimates its own delay.")
     pairs, lead = [(causes.standard(a), effects.standard(b)) for a, b in pairs], None
     if inverse:
-        lead = int(best(Search(_joined(pairs), chosen, seed).arx).fitted[0].taps[:, 1].min())
+        lead = _lead(pairs, chosen, seed)
         pairs, chosen = [_swapped(a, b, lead) for a, b in pairs], replace(chosen, delay=0)
         causes, effects = effects, causes
-    search = Search(_joined(pairs), chosen, seed)
+    search = Search(_joined(pairs), chosen, seed, contested=len(kinds) > 1)
     trials = [trial for kind in kinds for trial in search.trials(kind)]
     lags = [] if inverse or not search.paths else _lags(search, causes, effects, dt)
 
@@ -79,6 +79,21 @@ def _joined(pairs: list[tuple[Array, Array]]) -> Series:
     edges = np.cumsum([0, *(len(u) for u, _ in pairs)])
     u, y = map(np.vstack, zip(*pairs, strict=True))
     return Series(u, y, np.column_stack([edges[:-1], edges[1:]]))
+
+
+def _lead(pairs: list[tuple[Array, Array]], settings: Settings, seed: int) -> int:
+    """How far ahead an inverse must look: the plant's delay, or more if that helps much."""
+    if settings.delay is not None:
+        return int(np.min(settings.delay))
+    delay = int(best(Search(_joined(pairs), settings, seed).arx).fitted[0].taps[:, 1].min())
+
+    def score(lead: int) -> float:
+        swapped = _joined([_swapped(u, y, lead) for u, y in pairs])
+        return (
+            best(Search(swapped, replace(settings, delay=0), seed).arx).score + 1e-4
+        ) * 1.2**lead
+
+    return min(range(delay, delay + 4), key=score)
 
 
 def _swapped(u: Array, y: Array, lead: int) -> tuple[Array, Array]:

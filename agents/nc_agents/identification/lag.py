@@ -81,13 +81,15 @@ class _Problem:
     def cost(self, paths: Array) -> float:
         return float(np.sum(self.solve(paths)[0] ** 2))
 
-    def scan(self, longest: int) -> Array:
-        """First-order paths from a grid, one input after another."""
+    def scan(self, paths: Array, longest: int) -> Array:
+        """The paths, with each in turn replaced by the best on a grid if that is better."""
         delays = np.unique(np.geomspace(1, longest + 1, 14).round()) - 1
-        grid = list(product(delays, np.log(np.geomspace(1, self.rows.shape[1] / 2 + 1, 6))))
-        paths = np.empty((0, 2))
-        for _ in range(self.series.u.shape[1]):
-            paths = min((np.vstack([paths, point]) for point in grid), key=self.cost)
+        lags = np.log(np.geomspace(1, self.rows.shape[1] / 2 + 1, 6))
+        grid = list(product(delays, lags, *[[np.log(0.6)]] * (paths.shape[1] - 2)))
+        for channel in np.eye(len(paths), dtype=bool):
+            paths = min(
+                [paths, *(np.where(channel[:, None], p, paths) for p in grid)], key=self.cost
+            )
         return paths
 
     def refine(self, paths: Array, longest: int) -> Array:
@@ -114,14 +116,20 @@ def fit_paths(
     paths, gains = [], []
     for output in range(series.y.shape[1]):
         problem = _Problem(series, stretches, output)
-        starts = [problem.scan(longest) if near is None else near[output]]
+        starts = [np.tile([0.0, 2.0], (series.u.shape[1], 1)) if near is None else near[output]]
+        searching = near is None or near.shape[2] <= order
+        if near is None:
+            starts = [problem.scan(starts[0], longest)]
         if starts[0].shape[1] <= order:
             delay, log_tau = starts[0].T
             starts = [
                 np.column_stack([delay * share, log_tau - np.log(2 * z), np.log(z) + 0 * delay])
                 for share, z in ((0.5, 1.0), (1.0, 3.0), (0.5, 0.4))
             ]
-        paths.append(min((problem.refine(start, longest) for start in starts), key=problem.cost))
+        found = min((problem.refine(start, longest) for start in starts), key=problem.cost)
+        if searching and len(found) > 1:  # a weak path shows only once the strong ones are right
+            found = problem.refine(problem.scan(found, longest), longest)
+        paths.append(found)
         gains.append(problem.solve(paths[-1])[1])
     return np.array(paths), np.array(gains)
 

@@ -42,7 +42,7 @@ def read_log(
 ) -> Log:
     """Read columns, by name or by position from 1, from a text or .xlsx table.
 
-    With `time`, rows are put on an even grid, of spacing `dt` if given. Date-times count in seconds.
+    With `time`, rows are put on an even grid, of spacing `dt` if given. Dates count in seconds.
     Without it, rows are `dt` apart.
     """
     if dt is not None and not 0 < dt < math.inf:
@@ -106,7 +106,7 @@ def _seconds(cells: pd.Series, decimal: str | None, day_first: bool | None) -> A
 
 
 def _stamps(cells: pd.Series, day_first: bool | None) -> pd.Series:
-    """Date-times or clock times, in seconds. Where 01/02 can be read two ways, it must not matter."""
+    """Date-times or clock times, in seconds. If 01/02 reads two ways, both must agree."""
     text = cells.astype("string").str.strip().str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     if text.str.fullmatch(r"\d+:\d\d:\d\d(\.\d*)?").all():
         return pd.to_timedelta(text).dt.total_seconds()
@@ -171,7 +171,7 @@ def _on_grid(
     for part in parts:
         own = (t[part] - t[part[0]]) / dt
         uneven = max(uneven, np.abs(own - own.round()).max(), spacing / dt - 1)
-        own = np.where(np.abs(own - own.round()) < JITTER, own.round(), own)
+        own = own.round() if uneven < JITTER else own
         grid = np.arange(round(own[-1]) + 1.0)
         u.append(np.column_stack([_mean_input(grid, own, signal) for signal in held[part].T]))
         outputs = data[part, inputs:].T

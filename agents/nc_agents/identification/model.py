@@ -15,7 +15,7 @@ from nc_agents.identification.series import WINDOW, Series
 from nc_agents.identification.signals import Channels, table
 from nc_agents.identification.simulators import Committee, Simulator, Stack, free_run
 from nc_envs.arrays import Array
-from nc_envs.plant import Plant, Ranges
+from nc_envs.plant import Plant
 
 FORMAT = 1
 
@@ -78,9 +78,13 @@ class Model:
         flat = np.ndim(u if y is None else y) == 1 and result.shape[1] == 1
         return result[:, 0] if flat else result
 
-    def as_plant(self, inputs: Ranges | None = None, outputs: Ranges | None = None) -> Plant:
-        """A compiled plant. Its input limits and set points come from the data unless given."""
-        return as_plant(self, inputs, outputs)
+    def as_plant(self, like: Plant | None = None, **options: Any) -> Plant:
+        """A compiled plant whose input limits and set points come from the data.
+
+        `options` are fields of `Plant`, such as `inputs` and `outputs`. `like` takes the limits,
+        sensors and task from another plant, so that one agent can serve both.
+        """
+        return as_plant(self, like, options)
 
     def online(self, rule: str = "least-squares", **settings: float) -> Online:
         """A copy that goes on learning sample by sample."""

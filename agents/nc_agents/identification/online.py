@@ -31,7 +31,7 @@ class Learner(NamedTuple):
     z: Array  # the state, then the drive
     size: int  # of the state
     covariance: Array  # empty under the delta rule
-    ceiling: float  # on its trace, so that forgetting cannot wind it up while nothing moves
+    doubt: float  # the variance of each weight at first, to which forgetting returns it
     forgetting: float
     rate: float
     momentum: float
@@ -39,6 +39,7 @@ class Learner(NamedTuple):
     change: Array
     ahead: Array
     unit: Array
+    turn: Array  # counts the samples
 
 
 @jitable
@@ -73,8 +74,13 @@ def learn(learner: Learner, y: Array) -> None:
         else:
             slopes *= -error / (1.0 + np.sum(slopes * slopes))
             descend(learner.weights, learner.change, slopes, learner.rate, learner.momentum)
-    if np.trace(covariance) < learner.ceiling:
+    if len(covariance):  # forget, and restore one weight's prior, so that idling winds nothing up
         covariance /= learner.forgetting
+        slopes.fill(0.0)
+        learner.turn[0] += 1
+        restored = len(slopes) * (1.0 - learner.forgetting) / learner.doubt
+        slopes[learner.turn[0] % len(slopes)] = math.sqrt(restored)
+        least_squares(learner.weights, covariance, slopes, 0.0, learner.change)
     ahead = predict(learner, z)
     for i in range(learner.size):
         z[i] = y[i] if i < len(y) and not math.isnan(y[i]) else ahead[i]
@@ -98,12 +104,12 @@ class Online:
         forgetting: float = 0.998,
         rate: float = 0.3,
         momentum: float = 0.2,
-        doubt: float = 1.0,
+        doubt: float = 100.0,
     ) -> None:
         require_known("rule", [rule], RULES)
-        if not (0 < forgetting <= 1 and 0 <= rate < 2 and 0 <= momentum < 1 and doubt > 0):
+        if not (0.9 <= forgetting <= 1 and 0 <= rate < 2 and 0 <= momentum < 1 and doubt > 0):
             raise ValueError(
-                "It needs 0 < forgetting ≤ 1, 0 ≤ rate < 2, 0 ≤ momentum < 1, doubt > 0."
+                "It needs 0.9 ≤ forgetting ≤ 1, 0 ≤ rate < 2, 0 ≤ momentum < 1, doubt > 0."
             )
         model = model.replace(weights=model.weights.copy())
         self.inputs, self.outputs, self._taps = inputs, outputs, model.taps.copy()
@@ -111,8 +117,8 @@ class Online:
         self._past: Array | None = None
         count, (signals, width) = len(model.weights), model.cell.linear.shape
         covariance = doubt * np.eye(count if rule == "least-squares" else 0)
-        numbers = map(float, (doubt * count, forgetting, rate, momentum))
-        work = *np.zeros((2, count)), np.zeros(width), np.zeros(signals)
+        numbers = map(float, (doubt, forgetting, rate, momentum))
+        work = *np.zeros((2, count)), np.zeros(width), np.zeros(signals), np.zeros(1, np.int64)
         parts: Any = np.zeros(width), model.size, covariance, *numbers, *work
         self.learner = Learner(model.cell, model.weights, *parts)
 

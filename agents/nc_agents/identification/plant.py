@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from nc_agents.identification.model import Model
 
 SETTLING = 2000  # rows
-TANH, LINEAR = int(Output.TANH), int(Output.LINEAR)
+TASK = ("inputs", "outputs", "sensors", "u0", "wrap", "safety", "inner", "horizon", "hold")
+LINEAR = int(Output.LINEAR)
 
 
 def rest(simulator: Simulator, u: Array, outputs: int) -> Array:
@@ -40,23 +41,30 @@ def rest(simulator: Simulator, u: Array, outputs: int) -> Array:
     return start
 
 
-def as_plant(model: "Model", inputs: Ranges | None, outputs: Ranges | None) -> Plant:
+def as_plant(model: "Model", like: Plant | None, options: dict[str, Any]) -> Plant:
     if model.lead is not None:
         raise ValueError("An inverse model is not a plant. Identify a forward model.")
     simulator, causes, effects = model.simulator, model.inputs, model.outputs
-    inputs = causes.ranges if inputs is None else inputs
-    outputs = _reachable(model) if outputs is None else outputs
-    if (len(inputs), len(outputs)) != (len(causes.names), len(effects.names)):
-        raise ValueError(f"The model has the inputs {causes.names} and outputs {effects.names}.")
-    inputs, outputs = _in_order(inputs, causes.names), _in_order(outputs, effects.names)
+    options = ({name: getattr(like, name) for name in TASK} if like else {}) | options
+    inputs = options["inputs"] = _in_order(options.get("inputs") or causes.ranges, causes.names)
+    outputs = options["outputs"] = _in_order(
+        options.get("outputs") or _reachable(model), effects.names
+    )
+    measured = [*outputs, *options.get("sensors", {})]
+    if (len(inputs), len(measured)) != (len(causes.names), len(effects.names)):
+        raise ValueError(
+            f"The model maps {causes.names} to {effects.names}, but the plant would map "
+            f"{list(inputs)} to {measured}. Identify it with the outputs, then any sensors."
+        )
     low, high = bounds(inputs)
     u0 = np.where((low <= 0) & (high >= 0), 0.0, (low + high) / 2)
+    u0 = u0 if options.get("u0") is None else np.ravel(options["u0"])
     shared = int(simulator.taps[:, 1].min())
     ages = simulator.taps[:, 1] - shared
-    state = rest(simulator, causes.standard(u0), len(outputs))[0]
+    state = rest(simulator, causes.standard(u0), len(measured))[0]
     params = {
         "places": len(state) + ages * len(u0) + simulator.taps[:, 0],
-        "counts": np.array([len(state), len(outputs)]),
+        "counts": np.array([len(state), len(measured)]),
         "input_scale": np.array([causes.mean, causes.deviation]),
         "output_scale": np.array([effects.mean, effects.deviation]),
     }
@@ -64,7 +72,7 @@ def as_plant(model: "Model", inputs: Ranges | None, outputs: Ranges | None) -> P
     step: Callable[..., Array]
     if isinstance(simulator, Committee):
         step, measure = _rbf_step if simulator.members[0].radial else _bp_step, _median
-        params |= {name: arrays[name] for name in ("weights", "pace", "limits")}
+        params |= {name: arrays[name] for name in ("weights", "pace", "limits", "units")}
         params["sizes"] = arrays["sizes"][0]
     else:
         step, measure = _stack_step, _readout
@@ -76,9 +84,8 @@ def as_plant(model: "Model", inputs: Ranges | None, outputs: Ranges | None) -> P
         delay=max(shared - 1, 0) * model.dt,
         x0=np.concatenate([state, np.tile(causes.standard(u0), ages.max() + 1)]),
         params=params,
-        inputs=inputs,
-        outputs=outputs,
-        covered=dict(zip(outputs, effects.ranges.values(), strict=True)),
+        covered=dict(zip(outputs, effects.ranges.values(), strict=False)),
+        **options,
     )
 
 
@@ -113,12 +120,12 @@ def _take_input(x: Array, u: Array, p: Record, drive: Array) -> None:
 
 
 @inlined
-def _bp(sizes: Array, weights: Array, work: Array) -> Any:
-    return bp.BP(sizes, TANH, LINEAR, 1.0, weights, work, work, work, work)
+def _bp(sizes: Array, units: int, weights: Array, work: Array) -> Any:
+    return bp.BP(sizes, units, LINEAR, 1.0, weights, work, work, work, work)
 
 
 @inlined
-def _rbf(sizes: Array, weights: Array, work: Array) -> Any:
+def _rbf(sizes: Array, units: int, weights: Array, work: Array) -> Any:
     return rbf.RBF(sizes, weights, work, work, work, work)
 
 
@@ -129,7 +136,7 @@ def _committee_step(x: Array, u: Array, p: Record, network: Any) -> Array:
     size, z, work = width - len(p.places), np.empty(width), np.empty(sizes.sum())
     _take_input(x, u, p, z[size:])
     for m in range(len(p.weights)):
-        net = network(sizes, p.weights[m, width * signals :], work)
+        net = network(sizes, int(p.units[m]), p.weights[m, width * signals :], work)
         linear = p.weights[m, : width * signals].reshape(signals, width)
         for i in range(size):
             z[i] = x[m * size + i]

@@ -18,6 +18,7 @@ from nc_agents.networks import bp, rbf
 from nc_agents.networks.neuron import Output
 from nc_envs.arrays import Array
 
+DECAY = 0.5  # the inverse of a network weight's prior variance
 NO_SLOPES = np.zeros((0, 0, 0, 0))
 
 
@@ -35,6 +36,7 @@ class Recurrence:
     trust: Array  # R, so that ‖R (state − guess)‖² weighs as much as squared output errors
     anchor: Array  # the L of the linear model that it began as, toward which L decays
     units: int = int(Output.TANH)  # the output function of a BP network's hidden units
+    decay: float = DECAY
 
     @property
     def size(self) -> int:

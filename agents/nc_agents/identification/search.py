@@ -5,22 +5,24 @@ Effort depends on the size of the data and never on the clock, so a seed repeats
 
 from collections.abc import Callable, Collection
 from functools import cached_property, partial
+from itertools import cycle, islice
 
 import numpy as np
 
 from nc_agents.identification import lag, orders, shooting, structures
-from nc_agents.identification.recurrence import Recurrence
+from nc_agents.identification.recurrence import DECAY, Recurrence
 from nc_agents.identification.series import Series, lengths, taps_for, thinned
 from nc_agents.identification.settings import Settings
 from nc_agents.identification.simulators import Committee, Simulator
 from nc_agents.identification.validation import Trial, folds, judge
 from nc_envs.arrays import Array
+from nc_envs.plant import MAX_STATES
 
 LINEAR_ROWS, NEURAL_ROWS, SCOUTING_ROWS = 100_000, 20_000, 4_000
 ARX_ORDERS = (1, 2, 3, 4, 6, 8, 10)
-MARGIN = 1.05  # the factor by which each step up in rank must improve the score
-FEEDTHROUGH = 4  # the rank that y(k) depending on u(k) costs, since feedback can mimic it
-MEMBERS = 9  # of the committee that a short log gets
+MARGIN = 1.02  # the factor by which each step up in rank must improve the score
+RANKS = {"lag": 0, "arx": 1}  # plus a little for the order; a network has 2
+MEMBERS = 16  # about so many, each fitted to a part of it, make up the model of a short log
 FAMILIES = {"narx": "bp", "narx-rbf": "rbf", "narx-dbn": "dbn", "state-space": "bp"}
 
 
@@ -29,14 +31,17 @@ def best(trials: Collection[Trial]) -> Trial:
 
 
 class Search:
-    def __init__(self, series: Series, settings: Settings, seed: int) -> None:
+    def __init__(
+        self, series: Series, settings: Settings, seed: int, contested: bool = False
+    ) -> None:
+        self.contested = contested  # between kinds, so that one far behind can be given up
         self.series, self.settings, self.rng = series, settings, np.random.default_rng(seed)
         self.horizon = settings.horizon or len(series.y)
         self.folds, self.limits = folds(series, self.horizon), orders.limits(series)
         self.inputs, self.outputs = series.u.shape[1], series.y.shape[1]
         self.longest_delay = max(1, min(int(lengths(series.records).max()) // 8, 1000))
         self.paths: dict[int, tuple[Array, Array]] = {}  # the lags of each order, on all rows
-        self.rows_fitted = 0
+        self.rows_fitted, self.least = 0, np.inf
 
     def trials(self, kind: str) -> list[Trial]:
         if kind in FAMILIES:
@@ -60,7 +65,7 @@ class Search:
             return Committee((shooting.fit(model, self.series, rows, self.horizon, 0)[0],))
 
         wanted = (self.settings.order,) if self.settings.order in (1, 2) else (1, 2)
-        return [self._try("lag", f"order {n}", n - 1, partial(build, n)) for n in wanted]
+        return [self._try("lag", f"order {n}", n, partial(build, n)) for n in wanted]
 
     @cached_property
     def arx(self) -> list[Trial]:
@@ -79,8 +84,7 @@ class Search:
                     return Committee((self._train(model, rows, 20, 0.3)[0],))
                 return Committee((shooting.fit(model, self.series, rows[:50], 25, 0)[0],))
 
-            rank = 2 + FEEDTHROUGH * (0 in delays)
-            return self._try("arx", _named(order, delays), rank, build)
+            return self._try("arx", _named(order, delays), order, build)
 
         wanted = [self.settings.order] if self.settings.order else tried
         rough = {(d, n): trial(d, n) for d in self._delays for n in wanted}
@@ -103,7 +107,7 @@ class Search:
         return list(dict.fromkeys(usual + [tuple(delays.tolist()) for delays in found]))
 
     def _neural(self, kind: str) -> list[Trial]:
-        """Small networks scout the orders and delays; a long log then gets a larger one."""
+        """Small networks scout the orders and delays; then a smoother or a larger one is tried."""
         delays = [self._delays[0], _delays_of(best(self.arx).fitted[0].taps)]
         if kind == "state-space":
             shapes = [(2, 1), (3, 1), (2, 2)]
@@ -115,11 +119,13 @@ class Search:
         trial = partial(self._network, kind)
         first = {d: trial(d, *shapes[len(shapes) // 3], small, True) for d in dict.fromkeys(delays)}
         delay = next(d for d in first if first[d] is best(first.values()))
-        scouts = dict.fromkeys(shapes[len(shapes) // 3:][:1], first[delay])
+        scouts = dict.fromkeys(shapes[len(shapes) // 3 :][:1], first[delay])
         scouts |= {s: trial(delay, *s, small, True) for s in shapes if s not in scouts}
-        if len(self.folds) > 1:
-            return list(scouts.values())
         shape = next(s for s in scouts if scouts[s] is best(scouts.values()))
+        if len(self.folds) > 1:
+            return [*scouts.values(), trial(delay, *shape, small, True, 20 * DECAY)]
+        if scouts[shape].score > 1.5 * self.least and self.contested:
+            return list(scouts.values())
         large = self.settings.hidden or {"narx-rbf": (24,), "state-space": (14,)}.get(kind, (14, 8))
         return [*scouts.values(), trial(delay, *shape, large, False)]
 
@@ -131,31 +137,35 @@ class Search:
         count: int,
         hidden: tuple[int, ...],
         scout: bool,
+        decay: float = DECAY,
     ) -> Trial:
         series, taps = self.series, taps_for(np.array(delays), count + (0 in delays))
-        most, effort = (SCOUTING_ROWS, 0.4) if scout else (NEURAL_ROWS, 3.0)
+        most, effort = (SCOUTING_ROWS, 0.15) if scout else (NEURAL_ROWS, 2.0)
 
         def member(rows: Array) -> tuple[Recurrence, float]:
             model = structures.arx(series, rows, taps, order, self.limits)
             if kind == "state-space":
                 model = structures.state_space(model, series, rows)
-                model = shooting.fit(model, series, rows, min(64, self.horizon), 10)[0]
+                model = shooting.fit(model, series, rows, min(200, self.horizon), 10)[0]
             model = structures.with_network(model, series, rows, FAMILIES[kind], hidden, self.rng)
+            model = model.replace(decay=decay)
             if kind != "state-space" and len(self.folds) == 1:
                 steps = _affordable(model, rows, 150, effort)
                 model = shooting.fit_one_step(model, series, rows, steps)
-            return self._train(model, rows, 40 if scout else 100, effort)
+            return self._train(model, rows, 50 if scout else 100, effort)
 
         def finish(trial: Trial) -> Committee:
             rows = self._some(series.records, NEURAL_ROWS)
+            members = [m for fitted in trial.fitted for m in fitted.members]  # type: ignore[attr-defined]
             if len(self.folds) == 1:
-                (model,) = trial.fitted[0].members  # type: ignore[attr-defined]
-                members = [self._train(model, rows, 100, 3.0)[0]]
+                members = [self._train(members[0], rows, 100, 2.0)[0]]
+            elif trial.error < 0.5:
+                size = min(MEMBERS // self.outputs + 1, (MAX_STATES - 100) // members[0].size)
+                parts = cycle([series.records, *(fold.training for fold in self.folds)])
+                members += [member(part)[0] for part in islice(parts, max(size - len(members), 0))]
+                members = members[::-1][:size]
             else:  # the members of an unstable model would drift apart under any controller
-                size = MEMBERS if trial.error < 0.5 else 1
-                size = max(1, min(size, 300 // (order * self.outputs + count * self.inputs + 1)))
-                fits = sorted((member(rows) for _ in range(size + 4)), key=lambda fit: fit[1])
-                members = [model for model, _ in fits[:size]]
+                members = [min((member(rows) for _ in range(4)), key=lambda fit: fit[1])[0]]
             if kind != "state-space":
                 return Committee(tuple(members))
             from nc_agents.identification.through_time import with_encoder
@@ -163,10 +173,13 @@ class Search:
             return with_encoder(Committee(tuple(members)), series, rows, self.rng)
 
         def build(stretches: Array) -> Committee:
-            return Committee((member(self._some(stretches, most))[0],))
+            rows = self._some(stretches, most)
+            size = 3 if len(self.folds) > 1 and len(series.y) * self.outputs <= 1500 else 1
+            return Committee(tuple(member(rows)[0] for _ in range(size)))
 
         name = f"{_named(order, delays)}, {'+'.join(map(str, hidden))} hidden units"
-        return self._try(kind, name, 3 + FEEDTHROUGH * (0 in delays), build, finish)
+        name += ", smoothed" * (decay > DECAY)
+        return self._try(kind, name, order, build, finish)
 
     def _recurrent(self, kind: str) -> Trial:
         from nc_agents.identification.through_time import fit_stack
@@ -179,7 +192,7 @@ class Search:
             return fit_stack(self.series, rows, taps, kind, hidden, self.rng, self.settings.steps)
 
         name = f"delay {_listed(delays)}, {'+'.join(map(str, hidden))} units"
-        return self._try(kind, name, 3 + FEEDTHROUGH * (0 in delays), build)
+        return self._try(kind, name, 1, build)
 
     def _train(
         self, model: Recurrence, rows: Array, iterations: int, effort: float
@@ -187,7 +200,7 @@ class Search:
         """Fit to ever longer free runs, until they are too long for the plant to be predicted."""
         steps, error = _affordable(model, rows, iterations, effort), np.inf
         longest = min(self.horizon, int(lengths(rows).max()), 2000)
-        for horizon in sorted({min(32, longest), min(200, longest), longest}):
+        for horizon in sorted({min(64, longest), longest}):
             longer, worse = shooting.fit(model, self.series, rows, horizon, steps)
             if not worse < max(0.25, 3 * error):
                 break
@@ -198,12 +211,16 @@ class Search:
         self,
         kind: str,
         structure: str,
-        rank: int,
+        order: int,
         build: Callable[[Array], Simulator],
         finish: Callable[[Trial], Simulator] | None = None,
     ) -> Trial:
         fitted = [build(fold.training) for fold in self.folds]
         error, score = judge(self.series, self.folds, fitted)
+        rank = RANKS.get(kind, 2) + (order - 1) * (1 if kind == "lag" else 0.1)
+        if not fitted[0].taps[:, 1].min():  # feedback can mimic y(k) depending on u(k)
+            rank += 5 if error < 0.5 else 50
+        self.least = min(self.least, score)
         finish = finish or (lambda _: build(self.series.records))
         return Trial(kind, structure, rank, error, score, fitted, finish)
 

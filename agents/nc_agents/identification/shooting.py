@@ -11,8 +11,7 @@ from nc_agents.identification.recurrence import Recurrence
 from nc_agents.identification.series import WINDOW, Series, cut, lengths, padded, rows_of
 from nc_envs.arrays import Array
 
-DECAY = 1.0  # the inverse of a network weight's prior variance
-ANCHOR = 1.0
+ANCHOR = 100.0  # how much harder the linear part is held, lest it drift into instability
 TINY = 1e-14  # the least error variance, for data without noise
 
 
@@ -103,7 +102,7 @@ def fit(
     damping, stalls, n = 1e-3, 0, model.size
     for _ in range(iterations):
         variance, memory = _noise(errors, runs.known)
-        decay = DECAY * variance * memory * decayed
+        decay = model.decay * variance * memory * decayed
         cost = runs.doubt(model, starts, errors).sum() + decay @ _strayed(model) ** 2
         slopes = runs.slopes(model, starts, n + len(model.weights))
         own, pull = runs.normal(model, starts, errors, slopes)
@@ -148,7 +147,7 @@ def fit_one_step(
 
     errors = miss(model)
     for _ in range(iterations):
-        decay = DECAY * max(np.mean(errors**2), TINY) * decayed
+        decay = model.decay * max(np.mean(errors**2), TINY) * decayed
         model.states(starts, drive, slopes)
         flat = (slopes[:, 1, :, model.size :] * known[..., None]).reshape(len(errors), -1)
         curvature, gradient = (

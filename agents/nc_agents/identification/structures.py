@@ -5,6 +5,7 @@ import numpy as np
 from nc_agents.identification.recurrence import Recurrence
 from nc_agents.identification.series import Series, rows_of
 from nc_agents.networks import bp, rbf
+from nc_agents.networks.neuron import Output
 from nc_envs.arrays import Array
 
 HIDDEN_LIMIT = 1e3  # keeps an unstable model's run finite
@@ -83,5 +84,6 @@ def with_network(
         pretrain(net, z, seed=int(rng.integers(2**31)))  # type: ignore[arg-type]
     last[:, :-1], last[:, -1] = 0.0, model.cell.net.weights / pace
     weights = np.concatenate([model.cell.linear, net.weights], axis=None)
-    model = model.replace(anchor=model.cell.linear.ravel())
+    units = Output.SOFTPLUS if family == "bp" and len(hidden) == 1 else Output.TANH
+    model = model.replace(anchor=model.cell.linear.ravel(), units=int(units))
     return model.replace(sizes=np.array(sizes), radial=family == "rbf", weights=weights, pace=pace)

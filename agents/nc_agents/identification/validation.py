@@ -24,7 +24,7 @@ class Fold:
 class Trial:
     kind: str
     structure: str
-    rank: int  # a higher rank is a more complex model, which must earn its place
+    rank: float  # a higher rank is a more complex model, which must earn its place
     error: float  # of the validation free runs, in standard deviations of the outputs
     score: float
     fitted: list[Simulator]  # one a fold

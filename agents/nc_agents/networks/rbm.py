@@ -30,7 +30,7 @@ class RBM:
         return v if self.gaussian else torch.sigmoid(v)
 
     def contrast(self, data: Tensor, rate: float) -> None:
-        """One-step contrastive divergence: ΔW = η (⟨hv⟩ of the data − ⟨hv⟩ of its reconstruction)."""
+        """One-step contrastive divergence: ΔW = η (⟨hv⟩ of the data − ⟨hv⟩ reconstructed)."""
         hidden = self.up(data)
         dream = self.down(torch.bernoulli(hidden, generator=self.random))
         echo = self.up(dream)
