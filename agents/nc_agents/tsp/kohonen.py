@@ -22,7 +22,7 @@ FIRST_UNITS = 30
 RATES = 0.5, 0.85
 EVENNESS = 0.8  # 0 leaves the units where they are, and 1 spaces them equally
 BLUR = 0.3  # of the cities, in neighbourhoods, which fades as the ring settles
-WINDOW = 4_096  # the longest ring that is searched whole for each winner
+WINDOW = 8_192  # the longest ring that is searched whole for each winner
 NEARBY = 64  # units to each side of the likely winner, on a longer one
 
 
