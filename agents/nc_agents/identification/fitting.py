@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from nc_agents.identification import neural
 from nc_agents.identification.lag import Lag
 from nc_agents.identification.model import Model
 from nc_agents.identification.search import Search, best
@@ -16,6 +17,8 @@ from nc_agents.identification.signals import Channels, records
 from nc_agents.identification.validation import Trial
 from nc_envs.arrays import Array
 from nc_envs.names import require_known
+
+SHORT_HORIZON = 40  # rows
 
 
 def identify(
@@ -59,8 +62,7 @@ def identify(
         lead = _lead(pairs, chosen, seed)
         pairs, chosen = [_swapped(a, b, lead) for a, b in pairs], replace(chosen, delay=0)
         causes, effects = effects, causes
-    search = Search(_joined(pairs), chosen, seed, contested=len(kinds) > 1)
-    trials = [trial for kind in kinds for trial in search.trials(kind)]
+    search, trials = _searched(_joined(pairs), chosen, kinds, seed)
     lags = [] if inverse or not search.paths else _lags(search, causes, effects, dt)
 
     def finished(trial: Trial) -> Model:
@@ -73,6 +75,30 @@ def identify(
     found = finished(winner)
     tried = [(trial.kind, trial.structure, trial.error) for trial in trials]
     return replace(found, linear=found if plain is winner else finished(plain), tried=tried)
+
+
+def _searched(
+    series: Series, settings: Settings, kinds: list[str], seed: int
+) -> tuple[Search, list[Trial]]:
+    """Search on long free runs, and on short ones if errors grow as on an unstable plant.
+
+    The short ones count if no long run beat a constant, or if they reveal a far better network.
+    """
+    search = Search(series, settings, seed)
+    trials = _trials(search, kinds)
+    error = best(trials).error
+    if settings.horizon or error < 0.15 or min(error, 1.0) < 1.2 * best(trials).score:
+        return search, trials
+    again = Search(series, replace(settings, horizon=SHORT_HORIZON), seed)
+    retrials = _trials(again, kinds)
+    revealed = best(retrials).error < 0.5 * best(again.arx).error
+    return (again, retrials) if error > 0.9 or revealed else (search, trials)
+
+
+def _trials(search: Search, kinds: list[str]) -> list[Trial]:
+    trials = [*(search.lags if "lag" in kinds else ()), *(search.arx if "arx" in kinds else ())]
+    others = [kind for kind in kinds if kind not in LINEAR]
+    return trials + [t for kind in others for t in neural.trials(search, kind, len(kinds) > 1)]
 
 
 def _joined(pairs: list[tuple[Array, Array]]) -> Series:

@@ -93,7 +93,7 @@ class _Problem:
         return paths
 
     def refine(self, paths: Array, longest: int) -> Array:
-        limits = [(0, longest), np.log([0.02, 20 * self.rows.shape[1]]), np.log([0.02, 50])]
+        limits = np.array([(0, longest), *np.log([(0.02, 20 * self.rows.shape[1]), (0.02, 50)])])
         low, high = np.tile(np.transpose(limits[: paths.shape[1]]), len(paths))
         found = least_squares(
             lambda x: self.solve(x.reshape(paths.shape))[0],

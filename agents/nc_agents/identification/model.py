@@ -62,7 +62,7 @@ class Model:
         known = np.full((len(drive), len(self.outputs.names)), np.nan)
         series, simulator = Series(drive, known, whole), self.simulator
         if y is None or not np.size(y):
-            start = rest(simulator, drive[0], known.shape[1])
+            start = rest(simulator, drive[0], np.zeros(known.shape[1]))
             result = self.outputs.physical(
                 simulator.measure(simulator.run(series, whole, start))[0]
             )

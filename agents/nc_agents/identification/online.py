@@ -200,7 +200,7 @@ class Online:
 def _sample(values: ArrayLike, channels: Channels, name: str, bad: Any) -> Array:
     sample = np.array(values, float, ndmin=1)
     if sample.shape != (len(channels.names),) or bad(sample).any():
-        raise ValueError(f"{name} must be a finite number for each of {channels.names}: {values}.")
+        raise ValueError(f"{name} must be a finite number for each of {channels.names}: {sample}.")
     return sample
 
 

@@ -28,10 +28,10 @@ TASK = ("inputs", "outputs", "sensors", "u0", "wrap", "safety", "inner", "horizo
 LINEAR = int(Output.LINEAR)
 
 
-def rest(simulator: Simulator, u: Array, outputs: int) -> Array:
-    """The state in which a held input leaves the model, or if it runs away, one at mean outputs."""
+def rest(simulator: Simulator, u: Array, y: Array) -> Array:
+    """The state in which holding u leaves the model, from outputs y; if it runs away, at y."""
     whole = np.array([[0, SETTLING]])
-    series = Series(np.tile(u, (SETTLING, 1)), np.zeros((SETTLING, outputs)), whole)
+    series = Series(np.tile(u, (SETTLING, 1)), np.tile(y, (SETTLING, 1)), whole)
     start = simulator.begin(series, np.array([[0, 1]]))
     state = simulator.run(series, whole, start)[:, -1]
     for _ in range(20):  # a slow plant needs longer
@@ -61,7 +61,8 @@ def as_plant(model: "Model", like: Plant | None, options: dict[str, Any]) -> Pla
     u0 = u0 if options.get("u0") is None else np.ravel(options["u0"])
     shared = int(simulator.taps[:, 1].min())
     ages = simulator.taps[:, 1] - shared
-    state = rest(simulator, causes.standard(u0), len(measured))[0]
+    middle = np.mean(bounds({**outputs, **options.get("sensors", {})}), axis=0)
+    state = rest(simulator, causes.standard(u0), effects.standard(middle))[0]
     params = {
         "places": len(state) + ages * len(u0) + simulator.taps[:, 0],
         "counts": np.array([len(state), len(measured)]),
@@ -99,7 +100,7 @@ def _reachable(model: "Model") -> Ranges:
     shares = np.random.default_rng(0).random((16, len(low))).round(1)
     shares[:2] = [[0], [1]]
     held = model.inputs.standard(low + shares * (high - low))
-    states = np.vstack([rest(model.simulator, u, len(effects.names)) for u in held])
+    states = np.vstack([rest(model.simulator, u, np.zeros(len(effects.names))) for u in held])
     settled = effects.physical(model.simulator.measure(states))
     seen = np.array(bounds(effects.ranges))
     ends = np.array([settled.min(axis=0), settled.max(axis=0)]).clip(*seen)

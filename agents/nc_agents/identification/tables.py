@@ -143,27 +143,27 @@ def _layout(rows: list[list[str]], path: Path) -> tuple[int, list[str]]:
     """Where the data begin, and the columns' names."""
     data = [i for i, row in enumerate(rows) if _is_data(row)]
     if not data:
-        raise ValueError(f"{path} holds no table: no row has two numbers side by side.")
-    filled = [i for i, row in enumerate(rows) if any(cell.strip() for cell in row)]
+        raise ValueError(f"{path} has no rows of data: none has two numbers side by side.")
+    filled = {i: n for i, row in enumerate(rows) if (n := sum(bool(c.strip()) for c in row))}
     width = Counter(len(rows[i]) for i in data).most_common(1)[0][0]
-    worded = {i: sum(_is_word(cell) for cell in rows[i]) for i in filled}
-    words = Counter(worded[i] for i in data).most_common(1)[0][0]
-    first = next(i for i in data if worded[i] <= words and len(rows[i]) >= min(width, 2))
+    words = Counter(sum(map(_is_word, rows[i])) for i in data).most_common(1)[0][0]
+    first = next(i for i in data if sum(map(_is_word, rows[i])) <= words)
     above = [i for i in filled if i < first]
-    while above and worded[above[-1]] <= words:  # data with missing values
+
+    def is_faulty_data(row: list[str]) -> bool:
+        cells = [cell.strip() for cell in row if cell.strip()]
+        return len(row) == width and bool(_DATUM.fullmatch(cells[0]) or cells[0].lower() in MISSING)
+
+    def is_units(row: list[str]) -> bool:
+        return all(_UNIT.fullmatch(cell.strip()) for cell in row)
+
+    while above and is_faulty_data(rows[above[-1]]):
         first = above.pop()
-    used = max(sum(bool(cell.strip()) for cell in rows[i]) for i in data if i >= first)
-    header: list[str] = []
-    for i in reversed(above):  # units may stand under the names
-        if (
-            sum(bool(cell.strip()) for cell in rows[i]) < max(2, used - 1)
-            or len(rows[i]) > width + 1
-        ):
-            break
-        header = rows[i]
-        if not all(_UNIT.fullmatch(cell.strip()) for cell in header):
-            break
-    names = [" ".join(cell.lstrip("#").split()) for cell in header]
+    if len(above) > 1 and is_units(rows[above[-1]]) and filled[above[-2]] >= filled[above[-1]]:
+        above.pop()
+    used = max(filled[i] for i in data if i >= first)
+    titled = above and filled[above[-1]] >= max(2, used // 2) and len(rows[above[-1]]) <= width + 1
+    names = [" ".join(cell.lstrip("#").split()) for cell in rows[above[-1]]] if titled else []
     names += [""] * (max(width, len(rows[first])) - len(names))
     return first, [name or str(i + 1) for i, name in enumerate(names)]
 

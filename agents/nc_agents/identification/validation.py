@@ -11,6 +11,7 @@ from nc_agents.identification.simulators import Simulator, free_run
 from nc_envs.arrays import Array
 
 SHORT_LOG = 3000  # rows; up to here every quarter of the log is held out in turn
+MARGIN = 1.02  # the factor by which each step up in rank must improve the score
 SHORT_RUN, MOST_SCORED = 20, 60_000
 
 
@@ -30,11 +31,21 @@ class Trial:
     fitted: list[Simulator]  # one a fold
     finish: Callable[["Trial"], Simulator]  # fits the same structure to all the rows
 
+    @property
+    def merit(self) -> float:
+        """Lower is better."""
+        return (self.score + 1e-4) * MARGIN**self.rank
+
 
 def folds(series: Series, horizon: int) -> list[Fold]:
-    """Quarters of a short log in turn, or the fourth and last eighths of a long one."""
+    """Quarters of a short log in turn, or the fourth and last eighths of a long one.
+
+    Short runs need no long blocks, so with a short horizon every fourth small block is held out.
+    """
     total, records = len(series.y), series.records
-    if total <= SHORT_LOG:
+    if 16 * horizon <= total:
+        held = [list(cut(np.array([[0, total]]), max(horizon, total // 256))[3::4])]
+    elif total <= SHORT_LOG:
         held = [[block] for block in pairwise(np.linspace(0, total, 5).astype(int))]
     else:
         held = [[(3 * total // 8, total // 2), (7 * total // 8, total)]]
@@ -42,7 +53,7 @@ def folds(series: Series, horizon: int) -> list[Fold]:
     found = []
     for blocks in held:
         edges = np.concatenate([0, blocks, total], axis=None).reshape(-1, 2)
-        training = np.vstack([within(records, *edge, 3) for edge in edges])
+        training = np.vstack([within(records, first, end, 3) for first, end in edges])
         scored = np.vstack([within(opened, *block) for block in blocks])
         if len(training) and len(scored) and not np.isnan(series.y[padded(scored)[0]]).all():
             pieces = cut(thinned(series, scored, MOST_SCORED), horizon)

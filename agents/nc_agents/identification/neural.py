@@ -1,0 +1,139 @@
+"""The neural candidates of a search: NARX, state-space and recurrent models."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nc_agents.identification import shooting, structures
+from nc_agents.identification.recurrence import DECAY, Recurrence
+from nc_agents.identification.search import (
+    LINEAR_ROWS,
+    NEURAL_ROWS,
+    SCOUTING_ROWS,
+    Search,
+    affordable,
+    best,
+    delays_of,
+    listed,
+    named,
+)
+from nc_agents.identification.series import taps_for
+from nc_agents.identification.simulators import Committee, Simulator
+from nc_agents.identification.validation import Trial
+from nc_envs.arrays import Array
+from nc_envs.plant import MAX_STATES
+
+FAMILIES = {"narx": "bp", "narx-rbf": "rbf", "narx-dbn": "dbn", "state-space": "bp"}
+LARGE = {"narx": (14, 8), "narx-rbf": (24,), "narx-dbn": (14, 8), "state-space": (14,)}
+COMMITTEE_WEIGHTS = 1800  # in all, which bounds the cost of a step of the plant
+
+
+@dataclass(frozen=True)
+class Design:
+    kind: str
+    delays: tuple[int, ...]
+    order: int
+    lags: int  # of each input
+    hidden: tuple[int, ...]
+    large: bool = False  # it gets more rows and iterations, and its weights decay less
+    decay: float = DECAY
+    members: int = 1  # fitted for each fold
+
+
+def trials(search: Search, kind: str, contested: bool) -> list[Trial]:
+    """Small networks scout the orders and delays, and the best go on to a final round.
+
+    Where kinds are `contested`, one whose scouts are far behind is given up.
+    """
+    delays = delays_of(best(search.arx).fitted[0].taps)
+    if kind not in FAMILIES:
+        return [_recurrent(search, kind, delays)]
+    settings, short = search.settings, len(search.folds) > 1
+    shapes = [(2, 1), (3, 1), (2, 2)] if kind == "state-space" else [(2, 2), (1, 1), (3, 3), (4, 4)]
+    shapes += [(6, 6)] * (kind != "state-space" and not short)
+    if settings.order:
+        shapes = [(settings.order, 1 if kind == "state-space" else settings.order)]
+    small = settings.hidden or ((8, 6) if kind == "narx-dbn" else (8,))
+    scouts: dict[Design, Trial] = {}
+
+    def ranked(designs: list[Design]) -> list[Design]:
+        scouts.update({d: _network(search, d) for d in dict.fromkeys(designs) if d not in scouts})
+        return sorted(scouts, key=lambda design: scouts[design].merit)
+
+    size = 3 if short and search.series.y.size <= 1500 else 1
+    first = ranked(
+        [Design(kind, d, *shapes[0], small, members=size) for d in (search.delays[0], delays)]
+    )[0]
+    leaders = ranked([replace(first, order=order, lags=lags) for order, lags in shapes])[:2]
+    if contested and scouts[leaders[0]].score > (2 if short else 1.5) * search.least:
+        return list(scouts.values())
+    large = replace(leaders[0], hidden=settings.hidden or LARGE[kind], large=True, members=1)
+    large = replace(large, decay=DECAY / 10)
+    finalists = [large] if not short or kind != "state-space" else []
+    if settings.horizon and large.order > 2 and not settings.order:
+        finalists.append(replace(large, order=2, lags=min(large.lags, 2)))
+    members = min(9, 10_000 // search.series.y.size) if short and not settings.horizon else 1
+    if members < 2:
+        return [*scouts.values(), *(_network(search, design) for design in finalists)]
+    finalists += [replace(design, members=members) for design in leaders]
+    finalists += [replace(leaders[0], decay=20 * DECAY)]
+    return [_network(search, design) for design in finalists]
+
+
+def _network(search: Search, design: Design) -> Trial:
+    def build(stretches: Array) -> Committee:
+        rows = search.some(stretches, NEURAL_ROWS if design.large else SCOUTING_ROWS)
+        return Committee(tuple(_member(search, design, rows) for _ in range(design.members)))
+
+    name = f"{named(design.order, design.delays)}, {listed(design.hidden, '+')} hidden units"
+    name += ", smoothed" * (design.decay > DECAY)
+    return search.trial(design.kind, name, design.order, build, lambda t: _final(search, design, t))
+
+
+def _member(search: Search, design: Design, rows: Array) -> Recurrence:
+    series, family = search.series, FAMILIES[design.kind]
+    effort = 2.0 / len(search.folds) if design.large else 0.15
+    taps = taps_for(np.array(design.delays), design.lags + (0 in design.delays))
+    model = structures.arx(series, rows, taps, design.order, search.limits)
+    if design.kind == "state-space":
+        model = structures.state_space(model, series, rows)
+        model = shooting.fit(model, series, rows, min(2000, search.horizon), 15)[0]
+    model = structures.with_network(model, series, rows, family, design.hidden, search.rng)
+    model = model.replace(decay=design.decay)
+    if design.kind != "state-space" and (design.large or len(search.folds) == 1):
+        model = shooting.fit_one_step(model, series, rows, affordable(model, rows, 100, effort / 2))
+    return search.train(model, rows, 100 if design.large else 30, effort)[0]
+
+
+def _final(search: Search, design: Design, trial: Trial) -> Committee:
+    """A committee fitted to different parts of a short log, or else one model fitted to all of it.
+
+    A near-exact model needs no committee, and the members of an unstable one would drift apart.
+    """
+    rows, fitted = search.some(search.series.records, NEURAL_ROWS), list[Any](trial.fitted)
+    members = [m for each in zip(*(c.members for c in fitted), strict=True) for m in each]
+    if len(search.folds) > 1 and 0.03 < trial.error < 0.5 and not search.settings.horizon:
+        most = min(COMMITTEE_WEIGHTS // len(members[0].weights), MAX_STATES // 2 // members[0].size)
+        members += [_member(search, design, rows) for _ in range(min(most - len(members), 5))]
+        members = members[: max(most, 1)]
+    else:
+        fits = [search.train(m, rows, 100, 2.0 / len(fitted)) for m in members[: len(fitted)]]
+        members = [min(fits, key=lambda fit: fit[1])[0]]
+    if design.kind != "state-space":
+        return Committee(tuple(members))
+    from nc_agents.identification.through_time import with_encoder
+
+    return with_encoder(Committee(tuple(members)), search.series, rows, search.rng)
+
+
+def _recurrent(search: Search, kind: str, delays: tuple[int, ...]) -> Trial:
+    from nc_agents.identification.through_time import fit_stack
+
+    hidden, taps = search.settings.hidden or (16,), taps_for(np.array(delays), 2)
+
+    def build(stretches: Array) -> Simulator:
+        rows = search.some(stretches, LINEAR_ROWS)
+        return fit_stack(search.series, rows, taps, kind, hidden, search.rng, search.settings.steps)
+
+    return search.trial(kind, f"delay {listed(delays)}, {listed(hidden, '+')} units", 1, build)
