@@ -150,7 +150,7 @@ CASES = {
         c.__name__: lambda f, s, c=c: free_run(c, f, s)
         for c in (tanks, dryer, furnace, third_order)
     },
-    "tanks_fixed": lambda f, s: free_run(tanks, f, s, model="state-space", order=3, delay=1),
+    "tanks_fixed": lambda f, s: free_run(tanks, f, s, model="narx", order=3, delay=1),
     "lag": lag,
     "cstr": lambda _, seed: chain("CSTR", 0.8, seed),
     "arm": lambda _, seed: chain("Arm", 0.6, seed),

@@ -1,6 +1,7 @@
 """Identified models against plants whose answer is known."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from nc_agents import storage
 from nc_agents.excitation import steps
 from nc_agents.identification import Online, identify, load_model, shooting, structures
 from nc_agents.identification.series import Series, taps_for
+from nc_agents.identification.simulators import Committee
 from nc_baselines.cli.identify import identify as command
 
 U, FRESH = steps(3200, seed=0)[:, 0], 0.8 * steps(300, seed=1)[:, 0]
@@ -112,6 +114,16 @@ def test_a_committee_repeats_with_its_seed_and_is_the_same_as_a_plant():
     assert plant.covered == {"y": (y.min(), y.max())}
 
 
+def test_a_blend_of_unlike_models_is_their_mean_in_python_as_a_plant_and_from_a_file(tmp_path):
+    y, u = bent(U[:300]), np.r_[0, FRESH]
+    one, other = (identify(U[:300], y, model="arx", order=n, delay=4 - n) for n in (1, 2))
+    both = Committee.of_parties([one.simulator.members, other.simulator.members * 2])
+    replace(one, simulator=both).save(tmp_path / "blend")
+    blend, mean = load_model(tmp_path / "blend"), (one.simulate(u) + other.simulate(u)) / 2
+    assert_allclose(blend.simulate(u), mean, atol=1e-6)
+    assert_allclose(blend.as_plant().simulate(u)[:, 0], mean, atol=1e-4)
+
+
 def test_feedthrough_is_found_and_measured_before_the_next_input():
     y = lfilter([1, 0.2], [1, -0.5], U[:400])
     model, u = identify(U[:400], y, model="arx"), np.r_[0, FRESH]
@@ -166,7 +178,7 @@ def test_bad_input_is_refused(u, y, options, message):
 def test_a_model_whose_weights_do_not_fit_is_refused(tmp_path):
     identify(U[:200], linear(U[:200]), model="arx").save(tmp_path / "m")
     header, arrays = storage.read(tmp_path / "m", "model", 1)
-    storage.write(tmp_path / "m", "model", 1, header, arrays | {"weights": np.zeros((1, 2))})
+    storage.write(tmp_path / "m", "model", 1, header, arrays | {"0.weights": np.zeros(2)})
     with pytest.raises(ValueError, match="damaged"):
         load_model(tmp_path / "m")
 

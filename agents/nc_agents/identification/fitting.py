@@ -66,7 +66,7 @@ def identify(
     lags = [] if inverse or not search.paths else _lags(search, causes, effects, dt)
 
     def finished(trial: Trial) -> Model:
-        simulator = trial.finish(trial)
+        simulator = neural.finished(search, trial)
         facts = float(dt), causes, effects, trial.error, lags, lead, search.rows_fitted
         return Model(trial.kind, trial.structure, *facts, simulator)
 
@@ -98,7 +98,8 @@ def _searched(
 def _trials(search: Search, kinds: list[str]) -> list[Trial]:
     trials = [*(search.lags if "lag" in kinds else ()), *(search.arx if "arx" in kinds else ())]
     others = [kind for kind in kinds if kind not in LINEAR]
-    return trials + [t for kind in others for t in neural.trials(search, kind, len(kinds) > 1)]
+    trials += [t for kind in others for t in neural.trials(search, kind, len(kinds) > 1)]
+    return trials + neural.blend(search, trials)
 
 
 def _joined(pairs: list[tuple[Array, Array]]) -> Series:

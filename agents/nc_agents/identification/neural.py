@@ -18,14 +18,15 @@ from nc_agents.identification.search import (
     listed,
     named,
 )
-from nc_agents.identification.series import taps_for
+from nc_agents.identification.series import taps_for, thinned
 from nc_agents.identification.simulators import Committee, Simulator
-from nc_agents.identification.validation import Trial
+from nc_agents.identification.validation import Trial, judge
 from nc_envs.arrays import Array
 from nc_envs.plant import MAX_STATES
 
 FAMILIES = {"narx": "bp", "narx-rbf": "rbf", "narx-dbn": "dbn", "state-space": "bp"}
 LARGE = {"narx": (14, 8), "narx-rbf": (24,), "narx-dbn": (14, 8), "state-space": (14,)}
+BLENDED = ("arx", "narx", "state-space")
 COMMITTEE_WEIGHTS = 1800  # in all, which bounds the cost of a step of the plant
 
 
@@ -120,11 +121,41 @@ def _final(search: Search, design: Design, trial: Trial) -> Committee:
     else:
         fits = [search.train(m, rows, 100, 2.0 / len(fitted)) for m in members[: len(fitted)]]
         members = [min(fits, key=lambda fit: fit[1])[0]]
-    if design.kind != "state-space":
-        return Committee(tuple(members))
+    return Committee(tuple(members))
+
+
+def blend(search: Search, rivals: list[Trial]) -> list[Trial]:
+    """The mean of the two best kinds, where a short log can hardly tell them apart."""
+    kinds = [[trial for trial in rivals if trial.kind == kind] for kind in BLENDED]
+    pair = sorted(map(best, filter(None, kinds)), key=lambda trial: trial.merit)[:2]
+    fits = [list[Any](trial.fitted) for trial in pair]
+    shallow = all(len(fit[0].members[0].sizes) == 3 for fit in fits)
+    if len(pair) < 2 or len(search.folds) == 1 or search.settings.horizon or not shallow:
+        return []
+    if pair[1].score > 1.5 * pair[0].score or not 0.03 < pair[0].error < 0.5:
+        return []
+    fitted = list[Simulator](
+        Committee.of_parties([c.members for c in each]) for each in zip(*fits, strict=True)
+    )
+
+    def finish(_: Trial) -> Committee:
+        parties = [final.members for final in list[Any](trial.finish(trial) for trial in pair)]
+        return Committee.of_parties([party[: 2 * len(party) // 3 + 1] for party in parties])
+
+    name = " and ".join(f"{trial.kind} ({trial.structure})" for trial in pair)
+    rank = min(trial.rank for trial in pair) + 0.25
+    return [Trial("blend", name, rank, *judge(search.series, search.folds, fitted), fitted, finish)]
+
+
+def finished(search: Search, trial: Trial) -> Simulator:
+    """The trial's final model. One with hidden states learns to guess them from a window."""
+    simulator = trial.finish(trial)
+    if not isinstance(simulator, Committee) or "state-space" not in trial.kind + trial.structure:
+        return simulator
     from nc_agents.identification.through_time import with_encoder
 
-    return with_encoder(Committee(tuple(members)), search.series, rows, search.rng)
+    rows = thinned(search.series, search.series.records, NEURAL_ROWS)
+    return with_encoder(simulator, search.series, rows, search.rng)
 
 
 def _recurrent(search: Search, kind: str, delays: tuple[int, ...]) -> Trial:

@@ -111,7 +111,8 @@ class Online:
             raise ValueError(
                 "It needs 0.9 ≤ forgetting ≤ 1, 0 ≤ rate < 2, 0 ≤ momentum < 1, doubt > 0."
             )
-        model = model.replace(weights=model.weights.copy())
+        open_limits = np.outer([-1, 1], np.full(len(model.pace), structures.HIDDEN_LIMIT))
+        model = model.replace(weights=model.weights.copy(), limits=open_limits)
         self.inputs, self.outputs, self._taps = inputs, outputs, model.taps.copy()
         self._taps[:, 1] -= min(1, model.taps[:, 1].min())
         self._past: Array | None = None

@@ -69,14 +69,12 @@ def as_plant(model: "Model", like: Plant | None, options: dict[str, Any]) -> Pla
         "input_scale": np.array([causes.mean, causes.deviation]),
         "output_scale": np.array([effects.mean, effects.deviation]),
     }
-    arrays = simulator.arrays()
     step: Callable[..., Array]
     if isinstance(simulator, Committee):
-        step, measure = _rbf_step if simulator.members[0].radial else _bp_step, _median
-        params |= {name: arrays[name] for name in ("weights", "pace", "limits", "units")}
-        params["sizes"] = arrays["sizes"][0]
+        step, measure = _rbf_step if simulator.members[0].radial else _bp_step, _vote
+        params |= _committee_params(simulator)
     else:
-        step, measure = _stack_step, _readout
+        step, measure, arrays = _stack_step, _readout, simulator.arrays()
         params |= {"weights": arrays["weights"], "sizes": arrays["shape"]}
     return from_difference(
         step,
@@ -88,6 +86,20 @@ def as_plant(model: "Model", like: Plant | None, options: dict[str, Any]) -> Pla
         covered=dict(zip(outputs, effects.ranges.values(), strict=False)),
         **options,
     )
+
+
+def _committee_params(committee: Committee) -> dict[str, Array]:
+    """The members' arrays end to end, since their sizes may differ."""
+    members = committee.members
+    return {
+        "sizes": np.array([m.sizes for m in members]),
+        "units": np.array([m.units for m in members]),
+        "weights": np.concatenate([m.weights for m in members]),
+        "lengths": np.array([len(m.weights) for m in members]),
+        "signals": np.hstack([np.vstack([m.pace, m.limits]) for m in members]),
+        "starts": committee.places,
+        "parties": np.array([0, *committee.splits, len(members)]),
+    }
 
 
 def _in_order(ranges: Ranges, names: list[str]) -> Ranges:
@@ -132,20 +144,24 @@ def _rbf(sizes: Array, units: int, weights: Array, work: Array) -> Any:
 
 @inlined
 def _committee_step(x: Array, u: Array, p: Record, network: Any) -> Array:
-    sizes = p.sizes.astype(np.int64)
-    width, signals = sizes[0], sizes[-1]
-    size, z, work = width - len(p.places), np.empty(width), np.empty(sizes.sum())
-    _take_input(x, u, p, z[size:])
-    for m in range(len(p.weights)):
-        net = network(sizes, int(p.units[m]), p.weights[m, width * signals :], work)
-        linear = p.weights[m, : width * signals].reshape(signals, width)
-        for i in range(size):
-            z[i] = x[m * size + i]
-        kernels.advance(
-            kernels.Cell(net, linear, p.pace[m], p.limits[m, 0], p.limits[m, 1]), z, size
+    shapes, drive = p.sizes.astype(np.int64), np.empty(len(p.places))
+    room = np.empty((2, shapes.max() * shapes.shape[1]))
+    _take_input(x, u, p, drive)
+    w = s = tap = 0  # how far the weights, signals and taps have been read
+    for m, sizes in enumerate(shapes):
+        first, size = int(p.starts[m]), int(p.starts[m + 1] - p.starts[m])
+        width, n, end = sizes[0], sizes[-1], w + int(p.lengths[m])
+        z, net = (
+            room[0, :width],
+            network(sizes, int(p.units[m]), p.weights[w + n * width : end], room[1, : sizes.sum()]),
         )
+        linear, own = p.weights[w : w + n * width].reshape(n, width), p.signals[:, s : s + n]
+        for i in range(width):
+            z[i] = x[first + i] if i < size else drive[tap + i - size]
+        kernels.advance(kernels.Cell(net, linear, own[0], own[1], own[2]), z, size)
         for i in range(size):
-            x[m * size + i] = z[i]
+            x[first + i] = z[i]
+        w, s, tap = end, s + n, tap + width - size
     return x
 
 
@@ -157,12 +173,18 @@ def _rbf_step(x: Array, u: Array, p: Record) -> Array:
     return _committee_step(x, u, p, _rbf)
 
 
-def _median(x: Array, p: Record) -> Array:
-    members, y = len(p.weights), np.empty(int(p.counts[1]))
+def _vote(x: Array, p: Record) -> Array:
+    y, votes = np.zeros(int(p.counts[1])), np.empty(len(p.units))
     for o in range(len(y)):
-        votes = x[o : int(p.counts[0]) : int(p.counts[0]) // members]
-        middle = np.median(votes) if members > 1 else votes[0]
-        y[o] = middle * p.output_scale[1, o] + p.output_scale[0, o]
+        for party in range(len(p.parties) - 1):
+            first, count = int(p.parties[party]), int(p.parties[party + 1] - p.parties[party])
+            for m in range(count):  # an insertion sort, which compiles far sooner than np.median
+                vote, place = x[int(p.starts[first + m]) + o], m
+                while place and votes[place - 1] > vote:
+                    votes[place], place = votes[place - 1], place - 1
+                votes[place] = vote
+            y[o] += (votes[count // 2] + votes[(count - 1) // 2]) / 2 / (len(p.parties) - 1)
+        y[o] = y[o] * p.output_scale[1, o] + p.output_scale[0, o]
     return y
 
 

@@ -1,6 +1,8 @@
 """What a fitted model runs on, in standardised units: recurrences, or a recurrent network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import accumulate
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -47,17 +49,27 @@ class Encoder:
 
 @dataclass(frozen=True, eq=False)
 class Committee:
-    """Recurrences of one structure that run side by side. The output is their median."""
+    """Recurrences that run side by side. The output is the mean of its parties' medians."""
 
     members: tuple[Recurrence, ...]
     encoder: Encoder | None = None  # corrects the members' guesses of their start states
+    splits: tuple[int, ...] = ()  # the members with which further parties begin
+
+    @classmethod
+    def of_parties(cls, parties: Sequence[tuple[Recurrence, ...]]) -> Self:
+        return cls(sum(parties, ()), None, tuple(accumulate(map(len, parties[:-1]))))
 
     @property
     def taps(self) -> Array:
-        return self.members[0].taps
+        return np.vstack([member.taps for member in self.members])
+
+    @property
+    def places(self) -> Array:
+        """Where each member's state begins, and where the last one's ends."""
+        return np.cumsum([0, *(member.size for member in self.members)])
 
     def begin(self, series: Series, windows: Array) -> Array:
-        hints = np.zeros((len(windows), len(self.members) * self.members[0].size))
+        hints = np.zeros((len(windows), self.places[-1]))
         if self.encoder:
             hints = self.encoder.read(series, windows, 0)
         return np.hstack([shooting.begin(m, series, windows, h) for m, h in self._each(hints)])
@@ -66,24 +78,32 @@ class Committee:
         return np.dstack([m.run(series, stretches, x) for m, x in self._each(starts)])
 
     def measure(self, states: Array) -> Array:
-        return np.median([x[..., : m.outputs] for m, x in self._each(states)], axis=0)
+        votes = np.array([x[..., : m.outputs] for m, x in self._each(states)])
+        return np.mean([np.median(party, axis=0) for party in np.split(votes, self.splits)], axis=0)
 
     def arrays(self) -> dict[str, Array]:
-        names = [field.name for field in fields(Recurrence)]
-        stacked = {name: np.array([getattr(m, name) for m in self.members]) for name in names}
-        return stacked | _encoder_arrays(self.encoder)
+        own = {
+            f"{i}.{field.name}": np.array(getattr(member, field.name))
+            for i, member in enumerate(self.members)
+            for field in fields(Recurrence)
+        }
+        return (
+            own
+            | {"parties": np.array([*self.splits, len(self.members)])}
+            | _encoder_arrays(self.encoder)
+        )
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
-        columns = [arrays[field.name] for field in fields(Recurrence)]
-        rows = ([v if v.ndim else v.item() for v in row] for row in zip(*columns, strict=True))
-        members = tuple(Recurrence(*row) for row in rows)
+        *splits, count = arrays["parties"].tolist()
+        rows = ([arrays[f"{i}.{field.name}"] for field in fields(Recurrence)] for i in range(count))
+        members = tuple(Recurrence(*(v if v.ndim else v.item() for v in row)) for row in rows)  # type: ignore[arg-type]
         for member in members:
             member.check()
-        return cls(members, _encoder_from(arrays, len(members) * members[0].size))
+        return cls(members, _encoder_from(arrays, sum(m.size for m in members)), tuple(splits))
 
     def _each(self, states: Array) -> Any:
-        return zip(self.members, np.split(states, len(self.members), axis=-1), strict=True)
+        return zip(self.members, np.split(states, self.places[1:-1], axis=-1), strict=True)
 
 
 @dataclass(frozen=True, eq=False)

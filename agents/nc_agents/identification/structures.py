@@ -29,6 +29,8 @@ def regression(series: Series, stretches: Array, taps: Array, depth: int) -> tup
     """Rows of (past outputs, drive, 1), and the outputs that followed, where those are known."""
     rows = rows_of(stretches, depth)
     rows = rows[~np.isnan(series.y[rows]).any(axis=1)]
+    sound = ~np.isnan(series.y[rows[:, None] - np.arange(depth + 1)]).any(axis=(1, 2))
+    rows = rows[sound] if 4 * sound.sum() > len(rows) else rows  # or else held outputs stand in
     if not len(rows):
         raise ValueError("Too few rows have every output known to fit a model.")
     past, drive = series.past(depth, rows - 1), series.drive(taps, rows)

@@ -1,5 +1,7 @@
 """What torch trains: RNN and LSTM models, and the bidirectional encoders of start states."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -72,7 +74,7 @@ def with_encoder(
         return nn.functional.smooth_l1_loss(guess, wanted[piece, rows[:, 0]], beta=0.1)
 
     train(encoder, loss, 200)
-    return Committee(committee.members, _frozen(encoder))
+    return replace(committee, encoder=_frozen(encoder))
 
 
 def _encoder(series: Series, size: int) -> Recurrent:
