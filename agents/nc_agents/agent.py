@@ -33,6 +33,7 @@ class Agent:
     name: str = ""  # as registered; `make` sets it
     oracle: ClassVar[bool] = False  # is it handed the plant's equations?
     stateful: ClassVar[bool] = True  # does `act` remember anything of its episodes?
+    data_files: ClassVar[tuple[Path, ...]] = ()  # shipped files that its results depend on
 
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         self.interface, self.settings, self.seed = interface, settings, seed

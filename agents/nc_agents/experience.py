@@ -138,10 +138,11 @@ class Experience:
             total += reward
             if not (running := width - int(np.count_nonzero(terminated | truncated))):
                 break
-        self._spend(steps, [total.mean() * (self.horizon or length) / length])
+        self.spend(steps, [total.mean() * (self.horizon or length) / length])
         return -total / length
 
-    def _spend(self, steps: int, returns: Any = ()) -> None:
+    def spend(self, steps: int, returns: Any = ()) -> None:
+        """Count steps, and note the returns of the episodes that they finished."""
         self.used += int(steps)
         self._returns.extend(returns)
         if self.used >= self._next_point:
@@ -188,7 +189,7 @@ class Stream:
             reached[over] = np.stack(info["final_obs"][over])
             finished = self._returns[over]
             self._returns[over] = 0.0
-        self._experience._spend(self.width, finished)
+        self._experience.spend(self.width, finished)
         return Transition(self.obs, reward, terminated, truncated, reached)
 
     def restart(self, mask: Array) -> None:

@@ -29,7 +29,8 @@ class Learner(Agent):
         """
         Attributes:
             lr: The first learning rate. It falls linearly over each call of `learn`.
-            gamma: The discount. By default 0.9 on a tracking task, 0.99 on tours, else 0.98.
+            gamma: The discount. By default 0.9 on a tracking task, else 0.99 for discrete actions
+                and 0.98 for continuous ones.
             envs: Rows that are stepped together, where the env can be widened.
             smoothness: The weight of an actor's penalty on chatter. By default 0.2 on a tracking
                 task, else 0.

@@ -23,16 +23,17 @@ class PPO(OnPolicy):
         Attributes:
             epochs: The passes over a rollout.
             batch: The steps in an update. By default a quarter of the rollout.
-            lam: λ of the advantage estimate.
+            lam: λ of the advantage estimate. By default from 0.8 at γ = 0.9 to 0.95 at γ = 0.98.
         """
 
         epochs: int = within(8, 1, 1000)
         batch: int | None = within(None, 1, 10**8)
         clip: float = within(0.2, 0, 10)
-        lam: float = within(0.8, 0, 1)
+        lam: float | None = within(None, 0, 1)
 
     def _lambda(self) -> float:
-        return self.settings.lam
+        usual = min(max(1 - 2 * (1 - self.gamma), 0.8), 0.95)
+        return usual if self.settings.lam is None else self.settings.lam
 
     def _update(self, rollout: Rollout, lr: float) -> None:
         settings, count = self.settings, len(rollout.x)

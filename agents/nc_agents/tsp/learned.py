@@ -80,6 +80,7 @@ class Attention(LearnedSolver):
         pretrained: bool = True  # use the shipped policies, which `learn` leaves as they are
 
     encoder = AttentionEncoder
+    data_files = tuple(sorted(SHIPPED.glob("*.nca")))
 
     @property
     def pretrained(self) -> bool:

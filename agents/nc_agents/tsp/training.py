@@ -42,7 +42,7 @@ def train(policy: TourPolicy, experience: Experience, lr: float, rng: np.random.
             optimiser.step()
         for cities in tours[:, 0].T.numpy():  # playing one tour brings the next instance
             stream.step(cities)
-        experience._spend(width * (starts - 1) * n)
+        experience.spend(width * (starts - 1) * n)
 
 
 def advantages(lengths: Tensor) -> Tensor:

@@ -45,7 +45,8 @@ class Run:
         if isinstance(agent, str):
             settings = asdict(settings_of(agent, dict(self.settings)))
             inner = [value for value in settings.values() if value in nc_agents.names()]
-            agent = ([*map(agent_class, [agent, *inner])], settings)
+            classes = [*map(agent_class, [agent, *inner])]
+            agent = (classes, settings, [path.read_bytes() for path in classes[0].data_files])
         code = source_digest(*ENVS[problem.plant is None])
         options = sorted(problem.options.items())
         return identity(problem.plant, options, agent, self.seed, self.steps, self.train_on, code)

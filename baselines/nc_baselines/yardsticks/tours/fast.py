@@ -29,7 +29,7 @@ class FastTSP(Solver):
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)
         if find_spec("fast_tsp") is None:
-            raise UnsuitableError("fast-tsp is an extra: pip install 'nc-envs[fast-tsp]'.")
+            raise UnsuitableError("fast-tsp is an extra: install nc-envs with [fast-tsp].")
 
     def _solve(self, instance: Instance, rng: np.random.Generator) -> Array:
         import fast_tsp
