@@ -128,8 +128,8 @@ def million(folder, seed):
     }
 
 
-def peer(folder, lags, degree):
-    """SysIdentPy's polynomial NARX: FROLS, with the number of terms chosen by BIC."""
+def peer(folder, lags, degree, terms):
+    """SysIdentPy's polynomial NARX: FROLS, with the number of terms chosen by AIC."""
     from sysidentpy.basis_function import Polynomial
     from sysidentpy.model_structure_selection import FROLS
     from sysidentpy.parameter_estimation import LeastSquares
@@ -137,7 +137,7 @@ def peer(folder, lags, degree):
     *signals, given = tanks(Path(folder), 0)
     u, y, u_test, y_test = (signal[:, None] for signal in signals)
     parts = {"basis_function": Polynomial(degree), "estimator": LeastSquares()}
-    model = FROLS(ylag=lags, xlag=lags, n_info_values=30, info_criteria="bic", **parts)
+    model = FROLS(ylag=lags, xlag=lags, n_info_values=terms, info_criteria="aic", **parts)
     began = time.process_time()
     model.fit(X=u, y=y)
     seconds, first = time.process_time() - began, given - model.max_lag
@@ -150,7 +150,7 @@ CASES = {
         c.__name__: lambda f, s, c=c: free_run(c, f, s)
         for c in (tanks, dryer, furnace, third_order)
     },
-    "tanks_fixed": lambda f, s: free_run(tanks, f, s, model="narx", order=3, delay=1),
+    "tanks_arx": lambda f, s: free_run(tanks, f, s, model="arx", order=2, delay=4),
     "lag": lag,
     "cstr": lambda _, seed: chain("CSTR", 0.8, seed),
     "arm": lambda _, seed: chain("Arm", 0.6, seed),
@@ -172,6 +172,8 @@ if __name__ == "__main__":
         for key in runs[0]:
             values = np.array([run[key] for run in runs], float)
             print(f"{name}: {key} {np.median(values):.4g} {values.round(4)}", flush=True)
-    for size in ((2, 2), (5, 3), (10, 2), (15, 2), (10, 3)) if options.peer else ():
+    for size in (
+        ((5, 2, 30), (10, 2, 60), (15, 2, 30), (15, 2, 100), (20, 2, 60)) if options.peer else ()
+    ):
         found = measured_in(options.peer, __file__, "peer", str(options.logs), *size)
-        print(f"SysIdentPy on the tanks, (lags, degree) = {size}: {found}", flush=True)
+        print(f"SysIdentPy on the tanks, (lags, degree, terms) = {size}: {found}", flush=True)

@@ -26,6 +26,12 @@ from nc_envs.plant import MAX_STATES
 
 FAMILIES = {"narx": "bp", "narx-rbf": "rbf", "narx-dbn": "dbn", "state-space": "bp"}
 LARGE = {"narx": (14, 8), "narx-rbf": (24,), "narx-dbn": (14, 8), "state-space": (14,)}
+SHAPES = {  # (order, lags of each input), by whether there are hidden states and the log is short
+    (False, True): [(2, 2), (1, 1), (3, 3), (4, 4)],
+    (False, False): [(2, 2), (1, 1), (3, 3), (4, 4), (6, 6)],
+    (True, True): [(3, 1), (3, 2)],  # a spare state makes a fit less likely to stick
+    (True, False): [(2, 1), (3, 1), (2, 2)],
+}
 BLENDED = ("arx", "narx", "state-space")
 COMMITTEE_WEIGHTS = 1800  # in all, which bounds the cost of a step of the plant
 
@@ -37,7 +43,7 @@ class Design:
     order: int
     lags: int  # of each input
     hidden: tuple[int, ...]
-    large: bool = False  # it gets more rows and iterations, and its weights decay less
+    large: bool = False  # it gets more rows and iterations
     decay: float = DECAY
     members: int = 1  # fitted for each fold
 
@@ -51,8 +57,7 @@ def trials(search: Search, kind: str, contested: bool) -> list[Trial]:
     if kind not in FAMILIES:
         return [_recurrent(search, kind, delays)]
     settings, short = search.settings, len(search.folds) > 1
-    shapes = [(2, 1), (3, 1), (2, 2)] if kind == "state-space" else [(2, 2), (1, 1), (3, 3), (4, 4)]
-    shapes += [(6, 6)] * (kind != "state-space" and not short)
+    shapes = SHAPES[kind == "state-space", short]
     if settings.order:
         shapes = [(settings.order, 1 if kind == "state-space" else settings.order)]
     small = settings.hidden or ((8, 6) if kind == "narx-dbn" else (8,))
@@ -70,7 +75,7 @@ def trials(search: Search, kind: str, contested: bool) -> list[Trial]:
     if contested and scouts[leaders[0]].score > (2 if short else 1.5) * search.least:
         return list(scouts.values())
     large = replace(leaders[0], hidden=settings.hidden or LARGE[kind], large=True, members=1)
-    large = replace(large, decay=DECAY / 10)
+    large = replace(large, decay=DECAY / 10 if settings.horizon else DECAY)
     finalists = [large] if not short or kind != "state-space" else []
     if settings.horizon and large.order > 2 and not settings.order:
         finalists.append(replace(large, order=2, lags=min(large.lags, 2)))
@@ -94,7 +99,7 @@ def _network(search: Search, design: Design) -> Trial:
 
 def _member(search: Search, design: Design, rows: Array) -> Recurrence:
     series, family = search.series, FAMILIES[design.kind]
-    effort = 2.0 / len(search.folds) if design.large else 0.15
+    effort = 3.0 / len(search.folds) if design.large else 0.15
     taps = taps_for(np.array(design.delays), design.lags + (0 in design.delays))
     model = structures.arx(series, rows, taps, design.order, search.limits)
     if design.kind == "state-space":
@@ -103,8 +108,9 @@ def _member(search: Search, design: Design, rows: Array) -> Recurrence:
     model = structures.with_network(model, series, rows, family, design.hidden, search.rng)
     model = model.replace(decay=design.decay)
     if design.kind != "state-space" and (design.large or len(search.folds) == 1):
-        model = shooting.fit_one_step(model, series, rows, affordable(model, rows, 100, effort / 2))
-    return search.train(model, rows, 100 if design.large else 30, effort)[0]
+        model = shooting.fit_one_step(model, series, rows, affordable(model, rows, 150, effort))
+    iterations = 150 if design.large else 60 if design.kind == "state-space" else 30
+    return search.train(model, rows, iterations, effort)[0]
 
 
 def _final(search: Search, design: Design, trial: Trial) -> Committee:
@@ -119,7 +125,7 @@ def _final(search: Search, design: Design, trial: Trial) -> Committee:
         members += [_member(search, design, rows) for _ in range(min(most - len(members), 5))]
         members = members[: max(most, 1)]
     else:
-        fits = [search.train(m, rows, 100, 2.0 / len(fitted)) for m in members[: len(fitted)]]
+        fits = [search.train(m, rows, 100, 3.0 / len(fitted)) for m in members[: len(fitted)]]
         members = [min(fits, key=lambda fit: fit[1])[0]]
     return Committee(tuple(members))
 

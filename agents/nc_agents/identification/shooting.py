@@ -7,12 +7,11 @@ are eliminated from the normal equations stretch by stretch, so that they cost n
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from nc_agents.identification.recurrence import Recurrence
+from nc_agents.identification.recurrence import DECAY, Recurrence
 from nc_agents.identification.series import WINDOW, Series, cut, lengths, padded, rows_of
-from nc_agents.networks.neuron import Output
 from nc_envs.arrays import Array
 
-ANCHOR = 100.0  # beside unbounded units the linear part is held this hard, lest it turn unstable
+ANCHOR = 100.0  # how much harder the linear part is held, unless the decay is relaxed
 TINY = 1e-14  # the least error variance, for data without noise
 
 
@@ -169,7 +168,7 @@ def fit_one_step(
 def _decayed(model: Recurrence) -> Array:
     """How strongly each weight decays. Those of a linear model do not."""
     decayed = np.ones(len(model.weights))
-    held = ANCHOR if model.units == Output.SOFTPLUS else 1 / ANCHOR
+    held = ANCHOR if model.decay >= DECAY else 1 / ANCHOR
     decayed[: len(model.anchor)] = held * np.repeat(model.pace**-2, model.sizes[0])
     return decayed * (model.sizes[1] > 0)
 
