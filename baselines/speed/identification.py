@@ -172,8 +172,6 @@ if __name__ == "__main__":
         for key in runs[0]:
             values = np.array([run[key] for run in runs], float)
             print(f"{name}: {key} {np.median(values):.4g} {values.round(4)}", flush=True)
-    for size in (
-        ((5, 2, 30), (10, 2, 60), (15, 2, 30), (15, 2, 100), (20, 2, 60)) if options.peer else ()
-    ):
+    for size in ((5, 2, 30), (10, 2, 60), (15, 2, 30), (15, 2, 100)) if options.peer else ():
         found = measured_in(options.peer, __file__, "peer", str(options.logs), *size)
         print(f"SysIdentPy on the tanks, (lags, degree, terms) = {size}: {found}", flush=True)

@@ -18,7 +18,7 @@ from nc_agents.identification.search import (
     listed,
     named,
 )
-from nc_agents.identification.series import taps_for, thinned
+from nc_agents.identification.series import Series, taps_for, thinned
 from nc_agents.identification.simulators import Committee, Simulator
 from nc_agents.identification.validation import Trial, judge
 from nc_envs.arrays import Array
@@ -127,7 +127,31 @@ def _final(search: Search, design: Design, trial: Trial) -> Committee:
     else:
         fits = [search.train(m, rows, 100, 3.0 / len(fitted)) for m in members[: len(fitted)]]
         members = [min(fits, key=lambda fit: fit[1])[0]]
+        if not search.settings.horizon and trial.error < 0.5:
+            members = [_fenced(members[0], search.series)]
     return Committee(tuple(members))
+
+
+def _fenced(model: Recurrence, series: Series) -> Recurrence:
+    """The model, stopped just past the data's range on a side where it has a cliff there.
+
+    It has one if held inputs a little inside their range keep it within the data, and inputs at
+    the edge send it far beyond, where a network knows nothing.
+    """
+    seen = np.array([np.nanmin(series.y, axis=0), np.nanmax(series.y, axis=0)])
+    outward = np.outer([-1, 1], np.ptp(seen, axis=0))
+    ends = np.repeat([series.u.max(axis=0), series.u.min(axis=0)] * 2, 1000, axis=0)
+
+    def excess(reach: float) -> Array:
+        u = ends.mean(axis=0) + reach * (ends - ends.mean(axis=0))
+        held = Series(u, np.zeros((len(u), model.outputs)), np.array([[0, len(u)]]))
+        y = model.run(held, held.records, np.zeros((1, model.size)))[0, :, : model.outputs]
+        return (np.array([y.min(axis=0), y.max(axis=0)]) - seen) / outward
+
+    cliff, limits = (excess(0.9) < 0.02) & (excess(1.02) > 0.15), model.limits.copy()
+    own = limits[:, : model.outputs]
+    own[cliff] = (seen + 0.002 * outward).clip(*own)[cliff]
+    return model.replace(limits=limits)
 
 
 def blend(search: Search, rivals: list[Trial]) -> list[Trial]:
