@@ -16,7 +16,8 @@ from numba.extending import intrinsic, register_jitable
 from nc_envs.digest import digest, source_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
-INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # only compiled code calls it
+# For a function that only compiled code calls:
+INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def jitable(function: F) -> F:
@@ -29,7 +30,7 @@ def inlined(function: F) -> F:
     return register_jitable(error_model="numpy", forceinline=True)(function)
 
 
-def compiled(function: F, variant: str | None = "", **options: bool) -> F:
+def compiled(function: F, variant: str | None = "", **options: Any) -> F:
     """Compile `function` on its first call, and keep the machine code on disk.
 
     Numba's cache watches only the function's own file. So an entry is named after all the source

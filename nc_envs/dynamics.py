@@ -92,7 +92,10 @@ def params_holder(params: Params, *fields: tuple[str, Any, tuple[int, ...]]) -> 
     """One record with `p`, the same numbers again as the vector `values`, and further fields."""
     plain = np.dtype([("p", params_dtype(params)), *fields], align=True)
     count = sum(np.ndim(value) == 0 for value in params.values())
-    members = {**(plain.fields or {}), "values": (np.dtype(("f8", (count,))), 0)}
+    members: dict[str, Any] = {
+        **dict(plain.fields or ()),
+        "values": (np.dtype(("f8", (count,))), 0),
+    }
     layout: Any = {
         "names": list(members),
         "formats": [member[0] for member in members.values()],
