@@ -21,8 +21,9 @@ model = nc_agents.identify(log.u, log.y, log.dt, "lag", inputs=log.inputs, outpu
 model.save("heater.model")
 print(model.lags[0])
 
-simulated = nc_envs.make(model.as_plant(**limits))
+# One history, long enough for either dead time, gives both envs the same observation.
+simulated = nc_envs.make(model.as_plant(**limits), history=8)
 pid = nc_agents.make("pid", simulated, seed=0)
 pid.learn(simulated, steps=100_000)
-for name, env in (("model", simulated), ("heater", nc_envs.make(heater))):
+for name, env in (("model", simulated), ("heater", nc_envs.make(heater, history=8))):
     print(f"Cost on the {name}: {np.mean([row['cost'] for row in evaluate(pid, env)]):.4f}")
