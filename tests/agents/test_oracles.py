@@ -74,3 +74,8 @@ def test_the_lqr_gain_is_python_controls_and_leaves_no_offset():
     for _ in range(200):
         obs, _, _, _, info = env.step(agent.act(obs))
     assert info["output"] == pytest.approx(0.5, abs=1e-4) and agent.steps_used == 0
+
+
+def test_a_long_horizon_does_not_lose_an_unstable_plant():
+    env = nc_envs.make("InvertedPendulum", horizon=60, scenario="disturbance")
+    assert cost(nc_agents.make("oracle-mpc", env, horizon=60), env, 3) < 0.06

@@ -18,6 +18,7 @@ from nc_envs.tracking.observation import wrap
 
 VECTOR = numba.float64[::1]
 MODEL = numba.void(VECTOR, VECTOR, VECTOR, VECTOR, VECTOR)  # as `nc_envs.simulation.transition`
+GROWTH = 4  # steps
 WIDE, NARROW = 0.3, 1e-5  # differences of an action. A wide one sees past a point of zero gain.
 
 
@@ -45,6 +46,14 @@ class Horizon(NamedTuple):
 def optimise(model: Any, horizon: Horizon, plan: Array, iterations: int) -> float:
     """Improve `plan` `(steps, inputs)` in place, and return its cost."""
     return _optimiser(numba.typeof(horizon))(_pointer(model), horizon, plan, iterations)
+
+
+def grow(model: Any, horizon: Horizon, plan: Array, iterations: int) -> float:
+    """`optimise` ever longer beginnings of the plan, so an unstable model never gets away."""
+    for steps in range(GROWTH, len(plan), GROWTH):
+        optimise(model, horizon._replace(targets=horizon.targets[:steps]), plan[:steps], iterations)
+        plan[steps:] = plan[steps - 1]
+    return optimise(model, horizon, plan, iterations)
 
 
 @cache

@@ -15,6 +15,7 @@ from nc_envs.arrays import Array
 
 Column = str | int
 LONGEST_GAP = 5  # samples; over a longer gap the inputs are unknown, so the log is split there
+SUMMARY = r"\s*(grand )?(totals?|sum|mean|average):?\s*"
 JITTER = 0.01  # of a sample; time stamps this close to the grid count as on it
 
 
@@ -50,6 +51,9 @@ def read_log(
     if decimal not in (None, ".", ","):
         raise ValueError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     frame, notes = read_table(path), []
+    if frame.iloc[-1].astype("string").str.fullmatch(SUMMARY, case=False).any():
+        notes.append(f"Row {frame.index[-1]} is a summary, and is left out.")
+        frame = frame.iloc[:-1]
     causes, effects = _chosen(frame, inputs), _chosen(frame, outputs)
     names = [str(cells.name) for cells in causes + effects]
     if not (causes and effects) or len(set(names)) < len(names):

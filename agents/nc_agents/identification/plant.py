@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from nc_agents.identification.model import Model
 
 SETTLING = 2000  # rows
+SHORTEST_HOLD = (20, 200)  # steps: a slow model needs longer to reach a set point
 TASK = ("inputs", "outputs", "sensors", "u0", "wrap", "safety", "inner", "horizon", "hold")
 LINEAR = int(Output.LINEAR)
 
@@ -56,6 +57,9 @@ def as_plant(model: "Model", like: Plant | None, options: dict[str, Any]) -> Pla
             f"The model maps {causes.names} to {effects.names}, but the plant would map "
             f"{list(inputs)} to {measured}. Identify it with the outputs, then any sensors."
         )
+    slowest = max((lag.lag + lag.delay for lag in model.lags), default=0) / model.dt
+    shortest = int(np.clip(slowest, *SHORTEST_HOLD))
+    options = {"hold": (shortest, 3 * shortest), "horizon": 10 * shortest} | options
     low, high = bounds(inputs)
     u0 = np.where((low <= 0) & (high >= 0), 0.0, (low + high) / 2)
     u0 = u0 if options.get("u0") is None else np.ravel(options["u0"])

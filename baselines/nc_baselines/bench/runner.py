@@ -5,6 +5,7 @@ from concurrent.futures import as_completed
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from loky import ProcessPoolExecutor, cpu_count
 
 from nc_agents.agent import UnsuitableError
@@ -16,7 +17,8 @@ from nc_baselines.bench.run import TEST_SEEDS, Run, write_json
 from nc_baselines.bench.study import Study, parse_agent
 from nc_baselines.yardsticks.policy import portable
 
-TUNED_PID_STEPS, TUNED_PID_STEPS_IN_PYTHON = 10_000_000, 200_000
+TUNED_PID_STEPS, ON_A_NETWORK, IN_PYTHON = 10_000_000, 1_000_000, 200_000
+NETWORK_SIZE = 500  # parameters, above which a step takes microseconds
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 Progress = Callable[[int, int], None]  # runs done, of all
 
@@ -97,8 +99,11 @@ def _tuned_pid_steps(problem: Problem, asked: int | None) -> int:
         return 0
     if asked is not None:
         return asked
-    quick = plant.dynamics.compiles(plant.params, plant.sizes)
-    return TUNED_PID_STEPS if quick else TUNED_PID_STEPS_IN_PYTHON
+    if not plant.dynamics.compiles(plant.params, plant.sizes):
+        return IN_PYTHON
+    return (
+        ON_A_NETWORK if sum(map(np.size, plant.params.values())) > NETWORK_SIZE else TUNED_PID_STEPS
+    )
 
 
 def _execute(runs: list[Run], folder: Path, workers: int, progress: Progress) -> dict[str, str]:

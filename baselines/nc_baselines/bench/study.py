@@ -31,7 +31,7 @@ class Study:
         train_on: The scenario in which agents learn.
         options: Options of the env, such as `preview` or `cities`.
         tuned_pid_steps: The budget of the tuned PID, to which costs are relative. By default 10
-            million, or 200,000 on a plant that runs in Python. 0 leaves it out.
+            million, and fewer on a network model or a plant that runs in Python. 0 leaves it out.
     """
 
     plants: Sequence[str] | Mapping[str, Any]

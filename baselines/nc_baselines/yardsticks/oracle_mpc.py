@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nc_agents.control.mpc import Horizon, optimise
+from nc_agents.control.mpc import Horizon, grow, optimise
 from nc_agents.settings import within
 from nc_baselines.yardsticks.oracle import Oracle
 from nc_envs.arrays import Array, Record
 
 MARGIN, LIMIT_WEIGHT = 0.1, 5.0  # of a safety limit, in terms of the signal's range
+LOST = 0.25  # a cost a step that no control at all would match
 
 
 class OracleMPC(Oracle):
@@ -33,11 +34,17 @@ class OracleMPC(Oracle):
         for row, plan in zip(rows, self._plans, strict=True):
             plan[:-1] = plan[1:]
             if not row["failed"]:
-                horizon = self._horizon(row, *terms)
-                if optimise(self.model, horizon, plan, self.settings.iterations) == math.inf:
-                    plan[:] = self.layout.rest  # the plan diverges, so begin a new one
-                    optimise(self.model, horizon, plan, self.settings.iterations)
+                self._improve(self._horizon(row, *terms), plan, len(row["y"]))
         return self._plans[:, 0].astype(np.float32)
+
+    def _improve(self, horizon: Horizon, plan: Array, outputs: int) -> None:
+        iterations, ends = self.settings.iterations, horizon.targets[0, outputs:]
+        bands = horizon.weights[outputs::2] @ (ends[1::2] - ends[::2])  # what no plan can save
+        cost = optimise(self.model, horizon, plan, iterations)
+        if cost / len(plan) - bands > LOST:
+            fresh = np.tile(horizon.queue[-1], (len(plan), 1))
+            if grow(self.model, horizon, fresh, iterations) < cost:
+                plan[:] = fresh
 
     def _terms(self) -> tuple[Array, ...]:
         """Signals, weights, turns and targets: each output, then both ends of each safe band."""
