@@ -107,6 +107,8 @@ def test_bad_files_and_other_envs_are_refused(tmp_path):
     for other in ("SecondOrder", "Arm", "Pendulum-v1"):
         with pytest.raises(ValueError, match="does not match"):
             nc_agents.load(path, other)
+        with pytest.raises(ValueError, match="does not match"):
+            evaluate(nc_agents.load(path), other)
     header, arrays = storage.read(path, "agent", 1)
     whole = path.read_bytes()
     damages = {

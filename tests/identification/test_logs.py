@@ -111,3 +111,12 @@ def test_published_logs_load_as_they_are(data, name, inputs, outputs, time, rows
     assert len(table) == rows
     assert np.isfinite(table).all()
     assert_allclose(table[0], first)
+
+
+def test_a_damaged_first_row_is_no_header_and_a_units_row_no_data(tmp_path):
+    rows = [f"{k},{k % 7},{k % 5}" for k in range(1, 50)]
+    (tmp_path / "log.csv").write_text("\n".join(["t,u,y", "about 0,0,0", *rows]))
+    with pytest.raises(ValueError, match="Row 2"):
+        read_log(tmp_path / "log.csv", "u", "y", time="t")
+    (tmp_path / "log.csv").write_text("\n".join(["t,u,y", "-,V,K", *rows]))
+    assert len(read_log(tmp_path / "log.csv", "u", "y", time="t").y[0]) == 49

@@ -152,7 +152,9 @@ def _layout(rows: list[list[str]], path: Path) -> tuple[int, list[str]]:
 
     def is_faulty_data(row: list[str]) -> bool:
         cells = [cell.strip() for cell in row if cell.strip()]
-        return len(row) == width and bool(_DATUM.fullmatch(cells[0]) or cells[0].lower() in MISSING)
+        under_names = len(above) > 1 and filled[above[-2]] == width and _is_data(row)
+        faulty = under_names or not _is_word(cells[0])
+        return len(row) == width and faulty and any(map(_DATUM.fullmatch, cells))
 
     def is_units(row: list[str]) -> bool:
         return all(_UNIT.fullmatch(cell.strip()) for cell in row)

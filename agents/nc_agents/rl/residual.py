@@ -81,22 +81,29 @@ class Residual(Agent):
 
 
 class _Corrected:
-    """The experience and its stream as the learner meets them: with the PID in the loop."""
+    """The experience as the learner meets it: with the PID in the loop."""
 
     def __init__(self, experience: Experience, agent: Residual) -> None:
         self._experience, self._agent = experience, agent
-        self._source: Experience | Stream = experience
 
     @property
     def left(self) -> int:
-        return self._source.left
+        return self._experience.left
 
-    def stream(self, width: int) -> "_Corrected":
-        self._source = self._stream = self._experience.stream(width)
-        self.width, self.seeds, pid = self._stream.width, self._stream.seeds, self._agent.pid
-        self._control = pid.law.controller(np.tile(pid.gains, (self.width, 1)))
-        self.obs = self._seen(self._stream.obs)
-        return self
+    def stream(self, width: int) -> "_CorrectedStream":
+        return _CorrectedStream(self._experience.stream(width), self._agent)
+
+
+class _CorrectedStream:
+    def __init__(self, stream: Stream, agent: Residual) -> None:
+        self._stream, self._agent = stream, agent
+        self.width, self.seeds = stream.width, stream.seeds
+        self._control = agent.pid.law.controller(np.tile(agent.pid.gains, (self.width, 1)))
+        self.obs = self._seen(stream.obs)
+
+    @property
+    def left(self) -> int:
+        return self._stream.left
 
     def step(self, corrections: Array) -> Transition:
         step = self._stream.step(self._agent.correct(self.obs, corrections))

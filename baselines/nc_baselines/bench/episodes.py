@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode
 
 from nc_agents.agent import Agent
 from nc_agents.experience import as_env, serial
+from nc_agents.interface import Interface
 from nc_envs.plant import bounds
 from nc_envs.registry import vector_like
 
@@ -26,6 +27,7 @@ def evaluate(agent: Agent, env: Any, seeds: Sequence[int] = range(32)) -> list[d
 
 def score(agent: Agent, env: Any, seeds: Sequence[int]) -> dict[str, Any]:
     """The `rows` of `evaluate`, and the physical signals of the first episode as its `trace`."""
+    agent.interface.require_match(Interface.of(env))
     twin = vector_like(env)
     if twin:
         parts = [_play(agent, twin(len(seeds), AutoresetMode.DISABLED), env, list(seeds))]
