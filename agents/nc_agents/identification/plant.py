@@ -59,7 +59,8 @@ def as_plant(model: "Model", like: Plant | None, options: dict[str, Any]) -> Pla
         )
     slowest = max((lag.lag + lag.delay for lag in model.lags), default=0) / model.dt
     shortest = int(np.clip(slowest, *SHORTEST_HOLD))
-    options = {"hold": (shortest, 3 * shortest), "horizon": 10 * shortest} | options
+    options.setdefault("hold", (shortest, 3 * shortest))
+    options.setdefault("horizon", 10 * shortest)
     low, high = bounds(inputs)
     u0 = np.where((low <= 0) & (high >= 0), 0.0, (low + high) / 2)
     u0 = u0 if options.get("u0") is None else np.ravel(options["u0"])
