@@ -1,6 +1,5 @@
 """All that an agent is told of an env: spaces, sample time and observation layout."""
 
-import json
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -65,7 +64,7 @@ class Interface:
             "observation_space": _space_to_json(self.observation_space),
             "action_space": _space_to_json(self.action_space),
             "dt": self.dt,
-            "layout": json.loads(json.dumps(layout)),
+            "layout": layout,
         }
 
     @classmethod

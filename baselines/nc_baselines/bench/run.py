@@ -4,7 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -35,8 +35,8 @@ class Run:
     seed: int
     steps: int
     train_on: Any
-    scenarios: Mapping[str, Any] = field(default_factory=dict)
-    episodes: int = 0
+    scenarios: Mapping[str, Any]
+    episodes: int
 
     @cached_property
     def key(self) -> str:
@@ -78,11 +78,8 @@ class Run:
             write_json(file, scores)
 
     def _learned(self, folder: Path) -> Agent:
-        env, saved, record = (
-            self.problem.env(self.train_on),
-            folder / "agent.nca",
-            folder / "run.json",
-        )
+        env = self.problem.env(self.train_on)
+        saved, record = folder / "agent.nca", folder / "run.json"
         if record.exists() and saved.exists():
             return nc_agents.load(saved, env)
         if isinstance(self.agent, str):

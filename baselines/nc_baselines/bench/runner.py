@@ -101,9 +101,8 @@ def _tuned_pid_steps(problem: Problem, asked: int | None) -> int:
         return asked
     if not plant.dynamics.compiles(plant.params, plant.sizes):
         return IN_PYTHON
-    return (
-        ON_A_NETWORK if sum(map(np.size, plant.params.values())) > NETWORK_SIZE else TUNED_PID_STEPS
-    )
+    size = sum(map(np.size, plant.params.values()))
+    return ON_A_NETWORK if size > NETWORK_SIZE else TUNED_PID_STEPS
 
 
 def _execute(runs: list[Run], folder: Path, workers: int, progress: Progress) -> dict[str, str]:
@@ -154,7 +153,6 @@ def _describe(problem: Problem, run: Run) -> dict[str, Any]:
         "dt": plant.dt,
         "outputs": list(plant.outputs),
         "inputs": list(plant.inputs),
-        "wrap": list(plant.wrap),
         "task": {
             "trained on": run.train_on if isinstance(run.train_on, str) else "a custom scenario",
             "steps in an episode": plant.horizon,
