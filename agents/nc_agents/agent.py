@@ -1,7 +1,8 @@
 """The protocol that every controller follows: learn, reset, act, save."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from copy import copy
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -89,6 +90,23 @@ class Agent:
             "curve": self.curve,
         }
         storage.write(path, "agent", FORMAT, header, self._arrays())
+
+    @property
+    def adaptive(self) -> bool:
+        """Does it go on learning inside `act`? An agent that can has the setting `adapt`."""
+        return getattr(self.settings, "adapt", False)
+
+    def frozen(self) -> Self:
+        """The same tuned agent with its adaptation switched off. This one stays as it is."""
+        twin = copy(self)
+        twin._episodes = 0
+        if self.adaptive:
+            twin.settings = replace(self.settings, adapt=False)
+        return twin
+
+    def signals(self) -> dict[str, Array]:
+        """Its gains, weights and modes after the last `act`, each as `(episodes, values)`."""
+        return {}
 
     def attach(self, env: Any) -> None:
         """Name the env or vector env that is about to be controlled.

@@ -9,9 +9,12 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from nc_envs.names import require_known
 
 
-def within(default: Any, low: float, high: float) -> Any:
-    """A setting whose value (or each, in a tuple) must lie from `low` to `high`."""
-    return field(default=default, metadata={"limits": (low, high)})
+def within(default: Any, low: float, high: float, search: tuple[float, float] | None = None) -> Any:
+    """A setting whose value (or each, in a tuple) must lie from `low` to `high`.
+
+    A benchmark's trials draw it from the range `search`, if one is given.
+    """
+    return field(default=default, metadata={"limits": (low, high), "search": search})
 
 
 def checked(record: type, values: dict[str, Any]) -> dict[str, Any]:

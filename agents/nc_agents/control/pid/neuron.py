@@ -65,6 +65,7 @@ class NeuronPID(PID):
             reach: The furthest that a weight may move.
         """
 
+        adapt: bool = True
         rate: float | None = within(None, 0, 1e6)
         sensitivity: Literal["sign", "differences"] = "sign"
         normalise: float = within(1.0, 0, 1e6)
@@ -81,6 +82,13 @@ class NeuronPID(PID):
         chosen = {name: getattr(self.settings, name) for name in ("rate", *self.guards)}
         chosen["differences"] = self.settings.sensitivity == "differences"
         return super()._fixed() | {name: v for name, v in chosen.items() if v is not None}
+
+    def _reset(self, n: int) -> None:
+        super()._reset(n)
+        self._control.gains["rate"] *= self.adaptive
+
+    def signals(self) -> dict[str, Array]:
+        return {"weights": 1 + self._control.state["learned"].reshape(self._episodes, -1)}
 
     def _knobs(self, gains: Array) -> list[Knob]:
         rates = [Knob("rate", loop, factor_between(0.003, 10)) for loop in range(len(gains))]
