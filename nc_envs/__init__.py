@@ -1,8 +1,8 @@
 """Plants and Gymnasium environments. Importing this package registers the `nc/` ids."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from nc_envs.lazy import lazy
 from nc_envs.plants import PLANTS
 from nc_envs.registry import get_plant, ids, make, register, register_all
 from nc_envs.tracking.scenario import SCENARIOS, Scenario
@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from nc_envs.sources.linear import from_control, from_tf
     from nc_envs.sources.ode import from_ode
 
-_LAZY = {  # these import Numba, which listing the plants should not wait for
+_LAZY = {
     "Plant": "plant",
     "from_control": "sources.linear",
     "from_difference": "sources.difference",
     "from_fmu": "sources.fmu",
     "from_ode": "sources.ode",
     "from_tf": "sources.linear",
+    "tsp": "",
 }
 __all__ = [
     "SCENARIOS",
@@ -40,12 +41,6 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name == "tsp":
-        return import_module("nc_envs.tsp")
-    if name in _LAZY:
-        return getattr(import_module(f"nc_envs.{_LAZY[name]}"), name)
-    raise AttributeError(f"module 'nc_envs' has no attribute {name!r}")
-
+__getattr__ = lazy(__name__, _LAZY)
 
 register_all(PLANTS)

@@ -1,19 +1,25 @@
 """How nc-envs uses Numba: one set of options, and a disk cache that cannot go stale."""
 
+import gc
 import itertools
 import os
 import secrets
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import cgutils, types
+from numba.core import cgutils, event, types
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
+from numba.cpython import hashing  # noqa: F401 (it defines symbols that loaded code may use)
 from numba.extending import intrinsic, register_jitable
 
-from nc_envs.digest import digest, source_digest
+from nc_envs.arrays import Array
+from nc_envs.digest import SOURCE_DIGEST, digest, source_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
 # For a function that only compiled code calls:
@@ -53,17 +59,52 @@ def kernel_part(function: F) -> F:
 
 
 class _Cache(FunctionCache):
-    """A file for each entry, so that processes which compile at once cannot mix theirs up."""
+    """A file for each entry, so that processes which compile at once cannot mix theirs up.
+
+    Its name is the function's, a hash of what it is for, and a hash of the code behind it.
+    """
 
     def __init__(self, function: Callable[..., Any], variant: str) -> None:
         super().__init__(function)
-        self._source = source_digest(function.__module__) + variant
+        self._source = f"{source_digest(function.__module__)} {variant}"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import its whole compiler, which is half of a process's start."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        """Save the entry in place of those from earlier code."""
+        with suppress(OSError):  # a full disk costs only a compilation next time
+            self._save_overload(sig, data)
+            for file in Path(self._cache_path).glob(f"{self._purpose}-*"):
+                if self._code not in file.name:
+                    file.unlink(missing_ok=True)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        name = digest(self._source, str(sig), str(codegen.magic_tuple()))
-        base = f"{self._py_func.__name__}-{digest(self._impl.filename_base, name)}"
-        self._cache_file = IndexDataCacheFile(self._cache_path, base, source_stamp=name)
+        function, target = self._py_func, f"{sig} {codegen.magic_tuple()} {sys.version}"
+        variant = SOURCE_DIGEST.sub("", self._source)
+        purpose = digest(function.__module__, function.__qualname__, variant, target)
+        self._purpose = f"{function.__name__}-{purpose}"
+        self._code = digest(self._source, self._impl.filename_base)
+        name = f"{self._purpose}-{self._code}"
+        self._cache_file = IndexDataCacheFile(self._cache_path, name, source_stamp=name)
         return sig
+
+
+class _NoCollecting(event.Listener):
+    """Pauses the garbage collector during a compilation, of which it would take an eighth."""
+
+    def __init__(self) -> None:
+        self._was_on: list[bool] = []
+
+    def on_start(self, _: event.Event) -> None:
+        self._was_on.append(gc.isenabled())
+        gc.disable()
+
+    def on_end(self, _: event.Event) -> None:
+        if self._was_on.pop():
+            gc.enable()
 
 
 def _name_uniquely() -> None:
@@ -71,6 +112,7 @@ def _name_uniquely() -> None:
     FunctionIdentity._unique_ids = itertools.count(secrets.randbits(60))
 
 
+event.register("numba:compile", _NoCollecting())
 _name_uniquely()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_name_uniquely)
@@ -95,3 +137,12 @@ stack: Any = intrinsic(prefer_literal=True)(_stack)
 @inlined
 def clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
+
+
+@inlined
+def row_dot(matrix: Array, i: int, vector: Array) -> float:
+    """`matrix[i] @ vector`, without the cost of a view and of BLAS."""
+    total = 0.0
+    for j in range(matrix.shape[1]):
+        total += matrix[i, j] * vector[j]
+    return total

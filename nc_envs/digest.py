@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -9,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 PACKAGES = ("nc_envs", "nc_agents", "nc_baselines")
+SOURCE_DIGEST = re.compile(r"source-[0-9a-f]{20}")
 
 
 def digest(*parts: bytes | str) -> str:
@@ -33,7 +35,7 @@ def source_digest(*modules: str) -> str:
         if module not in sources and module.partition(".")[0] in roots:
             sources[module], imports = _read(module)
             pending += imports
-    return digest(*(sources[module] for module in sorted(sources)))
+    return "source-" + digest(*(sources[module] for module in sorted(sources)))
 
 
 @cache

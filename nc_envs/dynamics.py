@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 from uuid import uuid4
 
 import numpy as np
 
 from nc_envs.arrays import Array
+from nc_envs.checks import number, positive
 
 MAX_DELAY = 2_000  # samples
 Params = Mapping[str, Any]
@@ -36,15 +37,14 @@ class Equations(NamedTuple):
 class Dynamics:
     """A picklable recipe for `Equations`, with the sample time and the dead time."""
 
+    work: ClassVar[int] = 1  # roughly what a step costs, in steps of a difference equation
     dt: float
     delay: float = 0.0
     token: str = field(default_factory=lambda: uuid4().hex, repr=False)
 
     def __post_init__(self) -> None:
-        if not 0 < self.dt < math.inf:
-            raise ValueError(f"The sample time dt must be positive, not {self.dt}.")
-        if not 0 <= self.delay <= MAX_DELAY * self.dt:
-            raise ValueError(f"delay must be from 0 to {MAX_DELAY} samples, not {self.delay}.")
+        dt = positive("The sample time dt", self.dt)
+        number(f"delay, which may be up to {MAX_DELAY:,} samples,", self.delay, 0, MAX_DELAY * dt)
 
     @property
     def lag(self) -> int:

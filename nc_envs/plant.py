@@ -1,7 +1,7 @@
 """The plant record: equations, parameters and limits, and nothing of the task."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nc_envs.arrays import Array
+from nc_envs.checks import floats, mapping, refusal, whole
 from nc_envs.dynamics import Dynamics, Params, Sizes
 from nc_envs.names import require_known
 from nc_envs.simulation import simulate
@@ -17,7 +18,7 @@ MAX_STATES, MAX_CHANNELS = 400, 64
 Ranges = Mapping[str, tuple[float, float]]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Plant:
     """A system to control. Build one with `from_ode`, `from_difference`, `from_tf` and so on.
 
@@ -64,13 +65,17 @@ class Plant:
         for kind in ("inputs", "outputs", "sensors", "safety", "covered"):
             self._set(kind, _ranges(kind, getattr(self, kind)))
         for kind in ("fixed", "wrap", "faults"):
-            names = getattr(self, kind)
-            self._set(kind, (names,) if isinstance(names, str) else tuple(names))
-        self._set("params", {name: _value(name, v) for name, v in (self.params or {}).items()})
+            self._set(kind, _names(kind, getattr(self, kind)))
+        params = mapping("params", self.params or {})
+        self._set("params", {name: _value(name, value) for name, value in params.items()})
         self._set("x0", _vector("x0", self.x0))
         self._check_sizes()
         self._check_names()
         self.dynamics.check(self.x0, self.rest, self.params, self.sizes)
+
+    def __repr__(self) -> str:
+        inputs, outputs = ", ".join(self.inputs), ", ".join(self.outputs)
+        return f"<Plant: {inputs} to {outputs}, {len(self.x0)} states, dt={self.dt:g}>"
 
     def __deepcopy__(self, memo: Any) -> Self:
         """A plant never changes, and its function may hold what cannot be copied."""
@@ -96,23 +101,20 @@ class Plant:
     @property
     def rest(self) -> Array:
         """The input before the start."""
-        low, high = bounds(self.inputs)
-        if self.u0 is None:
-            return np.where((low <= 0) & (high >= 0), 0.0, (low + high) / 2)
-        u0 = _vector("u0", self.u0, len(low))
-        if np.any((u0 < low) | (u0 > high)):
-            raise ValueError(f"u0 = {u0.tolist()} is outside the input limits.")
-        return u0
+        return input_at_rest(self.inputs, self.u0)
 
     @property
     def start_bounds(self) -> tuple[Array, Array]:
-        low, high = (self.x0, self.x0) if self.start is None else self.start
+        ends = (self.x0, self.x0) if self.start is None else floats("start", self.start)
+        if len(ends) != 2:
+            raise refusal("start", "(lowest state, highest state)", self.start)
+        low, high = ends
         return _vector("start", low, len(self.x0)), _vector("start", high, len(self.x0))
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed. `params`, `inputs` and `outputs` change name by name."""
         for kind in {"params", "inputs", "outputs", "sensors"} & changes.keys():
-            require_known(f"name in {kind}", changes[kind], getattr(self, kind))
+            require_known(f"name in {kind}", mapping(kind, changes[kind]), getattr(self, kind))
             changes[kind] = {**getattr(self, kind), **changes[kind]}
         return replace(self, **changes)
 
@@ -127,7 +129,7 @@ class Plant:
 
         Row k is the output at time k·dt, before input k acts. Inputs are held to their limits.
         """
-        inputs = np.asarray(u, float)
+        inputs = floats("u", u)
         if inputs.ndim == 1 and len(self.inputs) == 1:
             inputs = inputs[:, None]
         if inputs.ndim != 2 or inputs.shape[1] != len(self.inputs):
@@ -145,7 +147,7 @@ class Plant:
     def _check_sizes(self) -> None:
         states, inputs, measured = self.sizes
         if not (inputs and self.outputs and states):
-            raise ValueError("A plant needs at least one state, one input and one output.")
+            raise ValueError("A plant needs at least one state in x0, one input and one output.")
         if states > MAX_STATES or max(inputs, measured) > MAX_CHANNELS:
             raise ValueError(
                 f"A plant may have {MAX_STATES} states, {MAX_CHANNELS} inputs and {MAX_CHANNELS} "
@@ -153,18 +155,23 @@ class Plant:
             )
         if np.any(np.greater(*self.start_bounds)):
             raise ValueError("start must be (lowest state, highest state), but is reversed.")
-        if self.horizon != int(self.horizon) or not 1 <= self.horizon <= 10**7:
-            raise ValueError(f"horizon must be 1 to 10,000,000 steps, not {self.horizon}.")
-        if np.shape(self.hold) != (2,) or not 1 <= self.hold[0] <= self.hold[1] <= 10**9:
-            raise ValueError(f"hold must be (fewest, most) steps, from 1 up, not {self.hold}.")
+        whole("horizon", self.horizon, 1, 10**7)
+        hold = floats("hold", self.hold)
+        if hold.shape != (2,) or not 1 <= hold[0] <= hold[1] <= 10**9:
+            raise refusal("hold", "(fewest, most) steps, from 1 up", self.hold)
 
     def _check_names(self) -> None:
         if shared := self.outputs.keys() & self.sensors.keys():
             raise ValueError(f"{shared.pop()!r} is both an output and a sensor.")
-        require_known("output", [*self.wrap, *self.inner, *self.covered], self.outputs)
-        require_known("sensor", self.inner.values(), self.sensors)
-        require_known("output or sensor", self.safety, {**self.outputs, **self.sensors})
-        require_known("parameter", [*self.fixed, *self.loads, *self.faults], self.numbers)
+        if not (self.sketch is None or callable(self.sketch)):
+            raise refusal("sketch", "a function", self.sketch)
+        require_known("sensor in inner", mapping("inner", self.inner).values(), self.sensors)
+        require_known("output or sensor in safety", self.safety, {**self.outputs, **self.sensors})
+        floats("loads", list(mapping("loads", self.loads).values()))
+        for kind in ("wrap", "inner", "covered"):
+            require_known(f"output in {kind}", getattr(self, kind), self.outputs)
+        for kind in ("fixed", "loads", "faults"):
+            require_known(f"parameter in {kind}", getattr(self, kind), self.numbers)
 
 
 def bounds(ranges: Ranges) -> tuple[Array, Array]:
@@ -173,15 +180,35 @@ def bounds(ranges: Ranges) -> tuple[Array, Array]:
     return low, high
 
 
+def input_at_rest(inputs: Ranges, u0: Any) -> Array:
+    """`u0`, checked. Without one, zero, or mid-range where zero is out of limits."""
+    low, high = bounds(inputs)
+    if u0 is None:
+        return np.where((low <= 0) & (high >= 0), 0.0, (low + high) / 2)
+    u0 = _vector("u0", u0, len(low))
+    if np.any((u0 < low) | (u0 > high)):
+        raise ValueError(f"u0 = {u0.tolist()} is outside the input limits.")
+    return u0
+
+
+def _names(kind: str, names: Any) -> tuple[str, ...]:
+    if not isinstance(names, Iterable):
+        raise refusal(kind, "a list of names", names)
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
 def _ranges(kind: str, ranges: Any) -> Ranges:
-    if not isinstance(ranges, Mapping) or any(np.shape(r) != (2,) for r in ranges.values()):
-        raise ValueError(f"{kind} must be a dict such as {{'name': (low, high)}}, not {ranges!r}.")
+    if not isinstance(ranges, Mapping) or any(
+        floats(kind, r).shape != (2,) for r in ranges.values()
+    ):
+        raise refusal(kind, "a dict such as {'name': (low, high)}", ranges)
+    ranges = {str(name): (float(low), float(high)) for name, (low, high) in ranges.items()}
     for name, (low, high) in ranges.items():
         if not low < high:
             raise ValueError(f"{kind}: the limits of {name!r} are reversed or equal: {low, high}.")
         if kind != "safety" and not math.isfinite(high - low):
             raise ValueError(f"{kind}: the limits of {name!r} must be finite, not {low, high}.")
-    return {str(name): (float(low), float(high)) for name, (low, high) in ranges.items()}
+    return ranges
 
 
 def _value(name: str, value: Any) -> float | Array:
@@ -196,7 +223,7 @@ def _value(name: str, value: Any) -> float | Array:
 
 
 def _vector(name: str, values: Any, size: int | None = None) -> Array:
-    vector = np.array(values, float, ndmin=1)
+    vector = floats(name, values)
     if vector.ndim != 1 or not np.isfinite(vector).all() or size not in (None, len(vector)):
-        raise ValueError(f"{name} must be {size or 'a list of'} finite numbers, not {values!r}.")
+        raise refusal(name, f"{size or 'a list of'} finite numbers", values)
     return vector

@@ -34,7 +34,7 @@ def register(id: str, plant: "Plant | str") -> None:
 
 def get_plant(id: str) -> "Plant":
     """The plant that is registered under `id`. "nc/" and "-v0" may be left out."""
-    plant = id if ":" in id else _plants.get(full_id(id))
+    plant = id if isinstance(id, str) and ":" in id else _plants.get(full_id(id))
     if plant is None:
         raise ValueError(f"{id} is an environment without a plant's equations.")
     return _load(plant) if isinstance(plant, str) else plant
@@ -53,7 +53,7 @@ def sources() -> dict[str, Any]:
 def full_id(name: str) -> str:
     """The registered id that `name` stands for."""
     by_short_name = {short_name(id): id for id in ids()}
-    require_known("plant", [short_name(name)], by_short_name)
+    require_known("plant", [short_name(str(name))], by_short_name)
     return by_short_name[short_name(name)]
 
 

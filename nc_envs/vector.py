@@ -2,7 +2,7 @@
 
 import secrets
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -11,10 +11,16 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from nc_envs.arrays import Array
+from nc_envs.checks import whole
+from nc_envs.names import require_known
 
 MAX_ENVS = 2**22
 Info = dict[str, Any]
 Step = tuple[Array, Array, Array, Array, Info]
+
+
+def checked_width(num_envs: Any) -> int:
+    return whole("num_envs", num_envs, 1, MAX_ENVS)
 
 
 class NativeVectorEnv(VectorEnv):
@@ -31,13 +37,13 @@ class NativeVectorEnv(VectorEnv):
         action_space: gym.Space,
         autoreset_mode: AutoresetMode | str,
     ) -> None:
-        if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
-            raise ValueError(f"num_envs must be from 1 to {MAX_ENVS:,}, not {num_envs!r}.")
-        self.num_envs = int(num_envs)
+        self.num_envs = num_envs
         self.single_observation_space = observation_space
         self.single_action_space = action_space
         self.observation_space = batch_space(observation_space, self.num_envs)
         self.action_space = batch_space(action_space, self.num_envs)
+        modes = [mode.value for mode in AutoresetMode]
+        require_known("autoreset_mode", [getattr(autoreset_mode, "value", autoreset_mode)], modes)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.seeds = np.uint64(secrets.randbits(63)) + np.arange(num_envs, dtype=np.uint64)
@@ -103,8 +109,8 @@ class NativeVectorEnv(VectorEnv):
         return result
 
     def _reseed(self, seed: Any, mask: Array) -> None:
-        if isinstance(seed, int | np.integer):
-            super().reset(seed=int(seed))
+        if not isinstance(seed, Collection):
+            super().reset(seed=whole("seed", seed))
             seeds = np.uint64(int(seed) % 2**64) + np.arange(self.num_envs, dtype=np.uint64)
         elif len(seed) == self.num_envs:
             mask = mask & [one is not None for one in seed]

@@ -78,7 +78,7 @@ def from_difference(
 
     The dead time must be a whole number of samples.
     """
-    measured = measure and Equation(measure, takes_input=False)
+    measured = None if measure is None else Equation(measure, takes_input=False)
     dynamics = Difference(dt=dt, delay=delay, f=Equation(f), measure=measured)
     if dynamics.fraction:
         raise ValueError(

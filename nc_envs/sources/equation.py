@@ -51,6 +51,7 @@ class Equation:
             and "<" not in self.function.__qualname__
         )
         self.frozen = self.function if self.ours else snapshot(self.function)[0]
+        self._calls: dict[tuple[np.dtype, Sizes], Call | None] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _revive, (cloudpickle.dumps(self.frozen), self.takes_input)
@@ -88,9 +89,14 @@ class Equation:
 
     def try_compiling(self, params: Params, sizes: Sizes) -> Call | None:
         """None if Numba cannot compile the function."""
+        if (key := (params_dtype(params), sizes)) not in self._calls:
+            self._calls[key] = self._compile(*key)
+        return self._calls[key]
+
+    def _compile(self, params: np.dtype, sizes: Sizes) -> Call | None:
         call, vector = self._wrapped(sizes), types.float64[::1]
         if not self.ours:
-            signature = (vector, vector, numba.from_dtype(params_dtype(params)), vector)
+            signature = (vector, vector, numba.from_dtype(params), vector)
             try:
                 call.compile(signature)
             except Exception:  # Numba has many ways to say that it cannot compile something

@@ -8,10 +8,11 @@ from numba import carray
 from numpy.typing import ArrayLike
 
 from nc_envs.arrays import Array, Record
-from nc_envs.compiled import inlined, stack
+from nc_envs.checks import floats
+from nc_envs.compiled import inlined, row_dot, stack
 from nc_envs.digest import source_digest
 from nc_envs.dynamics import Dynamics, Equations, Params, Sizes
-from nc_envs.plant import Plant
+from nc_envs.plant import MAX_STATES, Plant
 from nc_envs.sources.difference import from_difference
 from nc_envs.sources.ode import from_ode
 
@@ -38,7 +39,8 @@ class Linear(Dynamics):
         def advance(x: Array, before: Array, now: Array, p: Record, key: int) -> None:
             new = carray(stack(states), states)
             for i in range(states):
-                new[i] = _row(p.A, i, x) + _row(p.B_before, i, before) + _row(p.B_now, i, now)
+                new[i] = row_dot(p.A, i, x) + row_dot(p.B_before, i, before)
+                new[i] += row_dot(p.B_now, i, now)
             for i in range(states):
                 x[i] = new[i]
 
@@ -48,15 +50,7 @@ class Linear(Dynamics):
 @inlined
 def _measure(x: Array, p: Record, y: Array) -> None:
     for i in range(len(y)):
-        y[i] = _row(p.C, i, x)
-
-
-@inlined
-def _row(matrix: Array, i: int, vector: Array) -> float:
-    total = 0.0
-    for j in range(matrix.shape[1]):
-        total += matrix[i, j] * vector[j]
-    return total
+        y[i] = row_dot(p.C, i, x)
 
 
 def from_tf(
@@ -100,7 +94,8 @@ def _realise(num: ArrayLike, den: ArrayLike) -> tuple[Array, ...]:
     """A, B, C, D of one transfer function."""
     from scipy.signal import tf2ss
 
-    top, bottom = (np.trim_zeros(np.array(part, float, ndmin=1), "f") for part in (num, den))
+    top, bottom = (np.trim_zeros(_polynomial(part), "f") for part in (num, den))
+    _require_order(len(bottom) - 1)
     if not (len(bottom) and np.isfinite(top).all() and np.isfinite(bottom).all()):
         raise ValueError("num and den must be finite coefficients, and den not all zero.")
     if len(top) > len(bottom):
@@ -108,6 +103,12 @@ def _realise(num: ArrayLike, den: ArrayLike) -> tuple[Array, ...]:
     a, b, c, d = tf2ss(top / top[0] if len(top) else 1.0, bottom / bottom[0])
     gain = top[0] / bottom[0] if len(top) else 0.0  # tf2ss would round tiny coefficients to zero
     return a, b, gain * c, gain * d
+
+
+def _polynomial(coefficients: ArrayLike) -> Array:
+    if (found := floats("num and den", coefficients)).size != found.shape[-1]:
+        raise ValueError("num and den are one polynomial each. For more, use from_control.")
+    return found.ravel()
 
 
 def _realise_each(nums: list[list[Array]], dens: list[list[Array]]) -> tuple[Array, ...]:
@@ -126,11 +127,12 @@ def _from_matrices(
 ) -> Plant:
     a, b, c, d = (np.array(matrix, float) for matrix in matrices)
     states, inputs = b.shape
+    _require_order(states)
     if "params" in options:
         raise ValueError("A linear system takes no params: `drift` moves its input gain.")
     if discrete and dynamics.fraction:
         raise ValueError(f"A discrete system's delay must be a multiple of dt = {dynamics.dt}.")
-    x0 = np.array(options.pop("x0", np.zeros(states)), float, ndmin=1)
+    x0 = floats("x0", options.pop("x0", np.zeros(states)))
     if x0.shape != (states,):
         raise ValueError(f"x0 must have the length of the system's state, {states}.")
     before = np.zeros_like(b)
@@ -151,6 +153,11 @@ def _from_matrices(
     }
     plant = Plant(dynamics, np.pad(x0, (0, inputs)), params=params, **options)
     return plant.replace(x0=[*x0, *plant.rest])
+
+
+def _require_order(states: int) -> None:
+    if states > MAX_STATES:
+        raise ValueError(f"A plant may have {MAX_STATES} states; this system has {states:,}.")
 
 
 def _hold(a: Array, b: Array, span: float) -> tuple[Array, Array]:

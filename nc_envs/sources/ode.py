@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nc_envs.arrays import Array, Record
+from nc_envs.checks import number, whole
 from nc_envs.compiled import inlined
 from nc_envs.dynamics import Sizes
 from nc_envs.names import require_known
@@ -16,6 +17,7 @@ from nc_envs.sources.solver import Accuracy, integrator
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ode(Difference):
+    work = 4
     accuracy: Accuracy
 
     @property
@@ -60,11 +62,11 @@ def from_ode(
         **options: The fields of `Plant`. `x0`, `inputs` and `outputs` are required.
     """
     require_known("solver", [solver], ("auto", "stiff"))
-    if not (1e-13 <= tolerance <= 1e-2 and 1 <= substeps <= 1000):
-        raise ValueError("tolerance must be from 1e-13 to 0.01, and substeps from 1 to 1,000.")
-    measured = measure and Equation(measure, takes_input=False)
+    tolerance = number("tolerance", tolerance, 1e-13, 0.01)
+    substeps = whole("substeps", substeps, 1, 1000)
+    measured = None if measure is None else Equation(measure, takes_input=False)
     parts: dict[str, Any] = {"dt": dt, "delay": delay, "f": Equation(f), "measure": measured}
     low, high = bounds(Plant(Difference(**parts), **options).outputs)
     negligible = 1e-3 * min(1.0, float(min(high - low)))
-    accuracy = Accuracy(tolerance, negligible, int(substeps), stiff=solver == "stiff")
+    accuracy = Accuracy(tolerance, negligible, substeps, stiff=solver == "stiff")
     return plant_of(Ode(**parts, accuracy=accuracy), options)

@@ -8,9 +8,11 @@ import numpy as np
 from numpy import ascontiguousarray, empty, float32
 
 from nc_envs.arrays import Array
+from nc_envs.checks import whole
 from nc_envs.names import require_known
 from nc_envs.plant import Plant
 from nc_envs.tracking.batch import Batch, TaskEnv
+from nc_envs.tracking.layout import SIGNALS
 
 if TYPE_CHECKING:
     from nc_envs.tracking.render import LiveView
@@ -36,12 +38,13 @@ class TrackingEnv(TaskEnv, gym.Env):
         self.batch = Batch(self.task, ())
         self._seed: int | None = None
         self._episode = 0
+        self._trace: dict[str, list[Array]] = {}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         if seed is not None:
-            super().reset(seed=int(seed))
+            super().reset(seed=whole("seed", seed))
             self._seed, self._episode = int(seed) % 2**64, 0
         elif self._seed is None:
             self._seed = int(self.np_random.integers(2**63))
@@ -49,7 +52,8 @@ class TrackingEnv(TaskEnv, gym.Env):
         obs, info = self.batch.restart(np.ones(1, bool), *seed_and_episode)
         self._episode += 1
         if self.render_mode:
-            self._view.begin(info)
+            self._trace = {name: [] for name in SIGNALS}
+            self._note(info)
         return obs, info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -67,17 +71,26 @@ class TrackingEnv(TaskEnv, gym.Env):
             raise ValueError(f"The action contains NaN: {action}.")
         info = {"output": output, "reference": reference, "input": given}
         if self.render_mode:
-            self._view.add(info)
+            self._note(info)
         return batch.camera(obs) if batch.camera else obs, reward, terminated, truncated, info
 
     def render(self) -> Any:
         if not self._episode:
             raise gym.error.ResetNeeded("Call reset() before render().")
-        return self._view.frame() if self.render_mode == "rgb_array" else None
+        return self._view.frame(self._trace) if self.render_mode == "rgb_array" else None
 
     def close(self) -> None:
         if view := vars(self).pop("_view", None):
             view.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_view"}
+
+    def _note(self, info: dict[str, Array]) -> None:
+        for name, values in self._trace.items():
+            values.append(info[name].copy())
+        if self.render_mode == "human":
+            self._view.show(self._trace)
 
     @cached_property
     def _view(self) -> "LiveView":

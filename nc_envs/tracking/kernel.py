@@ -62,9 +62,15 @@ def build_kernel(equations: Equations, variant: str | None) -> Kernel:
         return reward, row.failed, _truncated(task, row)
 
     def step_many(
-        tasks: Array, rows: Array, actions: Array, reward: Array, flags: Array, out: Outputs
+        tasks: Array,
+        rows: Array,
+        actions: Array,
+        reward: Array,
+        terminated: Array,
+        truncated: Array,
+        out: Outputs,
     ) -> int:
-        """The number of episodes that are over. `flags` holds terminated, then truncated."""
+        """The number of episodes that are over."""
         task, over, given = tasks[0], 0, actions.ravel()
         flat = (out[0].ravel(), out[1].ravel(), out[2].ravel(), out[3].ravel())
         if _any_nan(given):
@@ -77,12 +83,14 @@ def build_kernel(equations: Equations, variant: str | None) -> Kernel:
                 reward[i] = -_settle(task, rows[i], reward[i])
             for i in range(first, last):
                 _show(task, rows[i], i, flat)
-                flags[0, i], flags[1, i] = rows[i].failed, _truncated(task, rows[i])
-                over += flags[0, i] | flags[1, i]
+                terminated[i], truncated[i] = rows[i].failed, _truncated(task, rows[i])
+                over += terminated[i] | truncated[i]
         return over
 
     return Kernel(
-        compiled(restart, variant), compiled(step_one, variant), compiled(step_many, variant)
+        compiled(restart, variant, nogil=True),
+        compiled(step_one, variant),
+        compiled(step_many, variant, nogil=True),
     )
 
 

@@ -11,6 +11,7 @@ from nc_envs.arrays import Array
 
 BOUND = 10.0  # of every observed value
 INTEGRAL_RATE = 0.1
+SIGNALS = ("output", "reference", "input")  # the keys of a step's info
 
 
 @dataclass(frozen=True)

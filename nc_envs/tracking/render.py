@@ -8,9 +8,10 @@ from matplotlib.figure import FigureBase
 
 from nc_envs.arrays import Array
 from nc_envs.plant import Plant
+from nc_envs.tracking.layout import SIGNALS
 from nc_envs.window import Window
 
-SIGNALS = ("output", "reference", "input")
+Trace = Mapping[str, Any]  # the `output`, `reference` and `input` of each step's info
 STYLES: dict[str, dict[str, Any]] = {
     "reference": {"color": "#444444", "linestyle": "--", "linewidth": 1.0},
     "output": {"color": "#1c64b0", "linewidth": 1.5},
@@ -43,8 +44,7 @@ class Response:
         for cell in set(mosaic[-1]) - {"."}:
             self.axes[cell].set_xlabel("time", fontsize=8)
 
-    def show(self, trace: Mapping[str, Any], fit: bool = True) -> None:
-        """`trace` has the `output`, `reference` and `input` of each step's info."""
+    def show(self, trace: Trace, fit: bool = True) -> None:
         signals = {kind: np.asarray(trace[kind]) for kind in SIGNALS}
         for (kind, j), line in self.lines.items():
             line.set_data(self.dt * np.arange(len(signals[kind])), signals[kind][:, j])
@@ -79,27 +79,19 @@ class LiveView:
                 self.response.axes[f"{kind} {j}"].set(**limits)
         for line in (*self.poses.values(), *self.response.lines.values()):
             line.set_animated(True)
-        self.trace: dict[str, list[Array]] = {}
 
-    def begin(self, info: Mapping[str, Array]) -> None:
-        self.trace = {kind: [] for kind in SIGNALS}
-        self.add(info)
-
-    def add(self, info: Mapping[str, Array]) -> None:
-        for kind, values in self.trace.items():
-            values.append(info[kind].copy())
-        if self.window.human:
-            self._update()
-            self.window.show()
-
-    def frame(self) -> Array:
-        self._update()
+    def frame(self, trace: Trace) -> Array:
+        self._update(trace)
         return self.window.frame()
+
+    def show(self, trace: Trace) -> None:
+        self._update(trace)
+        self.window.show()
 
     def close(self) -> None:
         self.window.close()
 
-    def _update(self) -> None:
-        self.response.show(self.trace, fit=False)
+    def _update(self, trace: Trace) -> None:
+        self.response.show(trace, fit=False)
         for kind, line in self.poses.items():
-            line.set_data(*self.plant.sketch(self.trace[kind][-1]).T)  # type: ignore[misc]
+            line.set_data(*self.plant.sketch(trace[kind][-1]).T)  # type: ignore[misc]

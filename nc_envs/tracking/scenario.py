@@ -1,11 +1,11 @@
 """What happens to a plant in an episode: its references, and the stresses put on it."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from nc_envs.checks import floats, number, refusal, whole
 from nc_envs.names import require_known
 
 NOISE = 0.002
@@ -45,18 +45,17 @@ class Scenario:
         if isinstance(self.reference, str):
             require_known("reference", [self.reference], REFERENCES)
         else:
-            table = np.array(self.reference, float, ndmin=1)
+            table = floats("reference", self.reference)
             if table.ndim > 2 or not table.size or not np.isfinite(table).all():
                 raise ValueError("A reference array must hold finite values, in shape (T, ny).")
             object.__setattr__(self, "reference", table.reshape(len(table), -1))
-        limits = {"spread": 1, "start": 1, "drift": 1, "fault": 1}
-        for name, high in (limits | {"noise": math.inf, "disturbance": math.inf}).items():
-            if not (0 <= (value := getattr(self, name)) <= high and math.isfinite(value)):
-                raise ValueError(f"{name} must be a fraction from 0 to {high}, not {value}.")
-        if self.delay not in range(MAX_EXTRA_DELAY + 1):
-            raise ValueError(
-                f"A scenario's delay is 0 to {MAX_EXTRA_DELAY} whole samples, not {self.delay}."
-            )
+        for name in ("spread", "start", "drift", "fault"):
+            number(name, getattr(self, name), 0, 1)
+        for name in ("noise", "disturbance"):
+            number(name, getattr(self, name))
+        whole("A scenario's delay, in whole samples,", self.delay, 0, MAX_EXTRA_DELAY)
+        if not isinstance(self.mixed, int | np.bool):
+            raise refusal("mixed", "True or False", self.mixed)
 
 
 SCENARIOS = {

@@ -1,10 +1,10 @@
 """A plant with a scenario and a cost: everything that defines an environment's episodes."""
 
-import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
+from nc_envs.checks import number, positive, whole
 from nc_envs.names import require_known
 from nc_envs.plant import Plant, bounds
 from nc_envs.registry import get_plant
@@ -37,12 +37,10 @@ class Task:
     pixels: bool = False
 
     def __post_init__(self) -> None:
-        if self.preview not in range(MAX_WINDOW + 1) or self.history not in range(1, MAX_WINDOW):
-            raise ValueError(
-                f"preview (from 0) and history (from 1) are steps, up to {MAX_WINDOW}."
-            )
-        if not (0 <= self.effort < math.inf and 0 < self.cap < math.inf):
-            raise ValueError("effort must be 0 or more, and cap more than 0.")
+        whole("preview", self.preview, 0, MAX_WINDOW)
+        whole("history", self.history, 1, MAX_WINDOW)
+        number("effort", self.effort)
+        positive("cap", self.cap)
         if self.pixels and self.plant.sketch is None:
             raise ValueError("pixels=True needs a plant with a sketch, such as nc/Arm-v0.")
         table, outputs = self.scenario.reference, len(self.plant.outputs)
@@ -77,7 +75,7 @@ class Task:
 
 def make_task(plant: Plant | str, scenario: Scenario | str = "nominal", **options: Any) -> Task:
     """The task that an env's options describe. Each is a field of `Task`, `Scenario` or `Plant`."""
-    if isinstance(plant, str):
+    if not isinstance(plant, Plant):
         plant = get_plant(plant)
     if not isinstance(scenario, Scenario):
         require_known("scenario", [scenario], SCENARIOS)

@@ -9,11 +9,14 @@ from nc_envs.arrays import Array
 from nc_envs.plant import Plant
 from nc_envs.tracking.batch import Batch, TaskEnv
 from nc_envs.tracking.kernel import NAN_ACTION
-from nc_envs.vector import Info, NativeVectorEnv, Step
+from nc_envs.vector import Info, NativeVectorEnv, Step, checked_width
 
 
 class TrackingVectorEnv(TaskEnv, NativeVectorEnv):
-    """`num_envs` rows of `TrackingEnv`, with the same options."""
+    """`num_envs` rows of `TrackingEnv`, with the same options.
+
+    `threads` is the most that step the rows. By default a large batch uses every core.
+    """
 
     def __init__(
         self,
@@ -22,14 +25,16 @@ class TrackingVectorEnv(TaskEnv, NativeVectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         render_mode: None = None,
+        threads: int | None = None,
         **options: Any,
     ) -> None:
         if render_mode is not None:
             raise ValueError('To render a vector env, give make_vec vectorization_mode="sync".')
         if max_episode_steps is not None:
             options["horizon"] = max_episode_steps
-        super().__init__(num_envs, *self._adopt(plant, options), autoreset_mode)
-        self.batch = Batch(self.task, (self.num_envs,))
+        spaces = self._adopt(plant, options)
+        self.batch = Batch(self.task, (checked_width(num_envs),), threads)
+        super().__init__(len(self.batch.rows), *spaces, autoreset_mode)
         self._masks = dict.fromkeys(("_output", "_reference", "_input"), self.every_row)
 
     def _restart(self, mask: Array) -> tuple[Array, Info]:
@@ -42,12 +47,11 @@ class TrackingVectorEnv(TaskEnv, NativeVectorEnv):
             raise batch.wrong_shape(actions)
         obs, given = empty(batch.obs_shape, float32), empty(batch.input_shape)
         output, reference = empty(batch.output_shape), empty(batch.output_shape)
-        reward, flags = empty(self.num_envs), empty((2, self.num_envs), bool)
-        over = batch.step(
-            batch.record, batch.rows, actions, reward, flags, (obs, output, reference, given)
-        )
+        reward, out = empty(self.num_envs), (obs, output, reference, given)
+        terminated, truncated = empty(self.num_envs, bool), empty(self.num_envs, bool)
+        over = batch.step(batch.record, batch.rows, actions, reward, terminated, truncated, out)
         if over == NAN_ACTION:
             raise ValueError(f"The action of env {isnan(actions).any(1).argmax()} contains NaN.")
         info = {"output": output, "reference": reference, "input": given, **self._masks}
         obs = batch.camera(obs) if batch.camera else obs
-        return (obs, reward, flags[0], flags[1], info), over > 0
+        return (obs, reward, terminated, truncated, info), over > 0

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from nc_envs.arrays import Array
+from nc_envs.checks import whole
 from nc_envs.tsp.batch import TourBatch
 from nc_envs.tsp.instance import Instance
 from nc_envs.tsp.view import TourView
@@ -41,18 +42,17 @@ class TSPEnv(TourView, gym.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         if seed is not None:
-            super().reset(seed=int(seed))
+            super().reset(seed=whole("seed", seed))
             self.seeds[0], self.episodes[0] = int(seed) % 2**64, 0
-        self.batch.restart(np.ones(1, bool), self.seeds, self.episodes)
+        obs = self.batch.restart(np.ones(1, bool), self.seeds, self.episodes)
         self.episodes[0] += 1
-        return self._observe()
+        return obs[0], self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self.episodes[0]:
             raise gym.error.ResetNeeded("Call reset() before step().")
-        reward, _, over = self.batch.step(np.ravel(action))
-        obs, info = self._observe()
-        return obs, reward.item(), over, False, info
+        obs, reward, _, over = self.batch.step(np.ravel(action))
+        return obs[0], reward.item(), over, False, self._info()
 
     def action_masks(self) -> Array:
         """True where a city is allowed."""
@@ -61,9 +61,8 @@ class TSPEnv(TourView, gym.Env):
     def render(self) -> Any:
         return self._frame(0)
 
-    def _observe(self) -> tuple[Array, dict[str, Any]]:
+    def _info(self) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
         rows = self.batch.rows
-        info = {"length": rows["length"].item(), "revisit": rows["revisit"].item()}
-        return self.batch.obs[0].copy(), info
+        return {"length": rows["length"].item(), "revisit": rows["revisit"].item()}

@@ -1,6 +1,7 @@
 """One travelling salesman problem."""
 
 import math
+from collections.abc import Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from nc_envs.arrays import Array
+from nc_envs.checks import floats
 from nc_envs.names import require_known
 from nc_envs.tsp import distances
 from nc_envs.tsp.distances import METRICS, Geometry
@@ -41,6 +43,8 @@ class Instance:
             object.__setattr__(self, "metric", "EXPLICIT")
         elif self.metric == "EXPLICIT":
             raise ValueError("The metric EXPLICIT needs weights.")
+        if not isinstance(self.coordinates if self.weights is None else self.weights, Sized):
+            raise ValueError("coordinates and weights are tables, with a row for each city.")
         require_size(self.cities, self.metric)
         for name, columns in ("coordinates", 2), ("weights", self.cities), ("display", 2):
             if getattr(self, name) is not None:
@@ -155,7 +159,7 @@ def require_size(cities: Any, metric: str = "EUCLIDEAN") -> None:
 
 
 def _checked(name: str, values: Any, shape: tuple[int, int]) -> Array:
-    table = np.array(values, np.float64, order="C")
+    table = floats(f"The {name}", values)
     if table.shape != shape:
         raise ValueError(f"The {name} must have the shape {shape}, not {table.shape}.")
     if name == "weights":

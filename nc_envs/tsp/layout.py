@@ -1,12 +1,14 @@
 """What is where in the observation of `nc/TSP-v0`."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from nc_envs.arrays import Array
-from nc_envs.tsp.instance import Instance
+
+if TYPE_CHECKING:
+    from nc_envs.tsp.instance import Instance
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class TourLayout:
     symmetric: bool = True
 
     @classmethod
-    def of(cls, instance: Instance) -> Self:
+    def of(cls, instance: "Instance") -> Self:
         return cls(instance.cities, instance.weights is None, instance.symmetric)
 
     @property

@@ -12,7 +12,7 @@ import numpy as np
 
 from nc_envs.arrays import Array
 from nc_envs.files import write_whole
-from nc_envs.names import require_known
+from nc_envs.names import LONGEST, require_known
 from nc_envs.tsp.distances import METRICS
 from nc_envs.tsp.instance import Instance, require_size
 
@@ -62,7 +62,9 @@ def read_tour(path: str | Path) -> Array:
     with _parsed(path) as parts:
         numbers = np.append(_numbers(parts, "TOUR_SECTION"), -1.0)
         tour = numbers[: np.argmax(numbers == -1.0)]
-        return _from_zero(tour, _dimension(parts) if "DIMENSION" in parts else len(tour), "tour")
+        n = _dimension(parts) if "DIMENSION" in parts else len(tour)
+        require_size(n)
+        return _from_zero(tour, n, "tour")
 
 
 def write_tour(path: str | Path, instance: Instance, tour: Any) -> None:
@@ -113,7 +115,7 @@ def _part(parts: dict[str, str], name: str) -> str:
 
 def _word(value: str) -> str:
     """The first word, because remarks may follow it."""
-    return next(iter(value.upper().split()), "")
+    return next(iter(value.upper().split()), "")[:LONGEST]
 
 
 def _dimension(parts: dict[str, str]) -> int:
@@ -128,7 +130,7 @@ def _numbers(parts: dict[str, str], section: str, count: int | None = None) -> A
     try:
         numbers = np.fromiter((word for line in lines for word in line.split()), np.float64)
     except ValueError as error:
-        raise ValueError(f"{section} must hold only numbers ({error}).") from None
+        raise ValueError(f"{section} must hold only numbers ({error!s:.80}).") from None
     if count is not None and len(numbers) != count:
         raise ValueError(f"{section} has {len(numbers):,} numbers, but DIMENSION needs {count:,}.")
     return numbers
@@ -137,7 +139,7 @@ def _numbers(parts: dict[str, str], section: str, count: int | None = None) -> A
 def _from_zero(ids: Array, n: int, where: str) -> Array:
     """City numbers, which count from 1 or, in some programs' files, from 0."""
     ids = ids - (0 not in ids)
-    if not np.array_equal(np.sort(ids), np.arange(n)):
+    if len(ids) != n or not np.array_equal(np.sort(ids), np.arange(n)):
         raise ValueError(f"The {where} must list each of the cities 1 to {n} once.")
     return ids.astype(np.int64)
 
@@ -153,9 +155,9 @@ def _weights(parts: dict[str, str], n: int) -> Array:
     if form == "FULL_MATRIX":
         return _numbers(parts, SECTIONS[1], n * n).reshape(n, n)
     upper, diagonal = TRIANGLES[form]
-    lower = np.tri(n, k=0 if diagonal else -1, dtype=bool)
-    weights = np.zeros((n, n))
-    weights[lower.T if upper else lower] = _numbers(parts, SECTIONS[1], int(lower.sum()))
+    numbers = _numbers(parts, SECTIONS[1], n * (n - 1) // 2 + n * diagonal)
+    lower, weights = np.tri(n, k=0 if diagonal else -1, dtype=bool), np.zeros((n, n))
+    weights[lower.T if upper else lower] = numbers
     return weights + weights.T
 
 

@@ -10,11 +10,11 @@ from nc_envs.arrays import Array
 from nc_envs.tsp.batch import TourBatch
 from nc_envs.tsp.instance import Instance
 from nc_envs.tsp.view import TourView
-from nc_envs.vector import Info, NativeVectorEnv, Step
+from nc_envs.vector import Info, NativeVectorEnv, Step, checked_width
 
 
 class TSPVectorEnv(TourView, NativeVectorEnv):
-    """`num_envs` rows of `TSPEnv`. A window shows the first row."""
+    """`num_envs` rows of `TSPEnv`. A window shows the first row. `threads` is as for tracking."""
 
     def __init__(
         self,
@@ -23,8 +23,10 @@ class TSPVectorEnv(TourView, NativeVectorEnv):
         instance: Instance | str | Path | None = None,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | None = None,
     ) -> None:
-        batch = TourBatch(num_envs, cities, instance)
+        num_envs = checked_width(num_envs)
+        batch = TourBatch(num_envs, cities, instance, threads)
         super().__init__(num_envs, batch.observation_space, batch.action_space, autoreset_mode)
         self._show(batch, render_mode)
 
@@ -38,17 +40,15 @@ class TSPVectorEnv(TourView, NativeVectorEnv):
         return self._frame(0)
 
     def _advance(self, actions: Any) -> tuple[Step, bool]:
-        reward, over, any_over = self.batch.step(np.asarray(actions))
-        obs, info = self._observe()
-        return (obs, reward, over, np.zeros(self.num_envs, bool), info), any_over
+        obs, reward, over, any_over = self.batch.step(np.asarray(actions))
+        return (obs, reward, over, np.zeros(self.num_envs, bool), self._info()), any_over
 
     def _restart(self, mask: Array) -> tuple[Array, Info]:
-        self.batch.restart(mask, self.seeds, self.episodes)
-        return self._observe()
+        return self.batch.restart(mask, self.seeds, self.episodes), self._info()
 
-    def _observe(self) -> tuple[Array, Info]:
+    def _info(self) -> Info:
         if self.render_mode == "human":
             self.render()
         rows = self.batch.rows
         info = {"length": rows["length"].copy(), "revisit": rows["revisit"].copy()}
-        return self.batch.obs.copy(), info | {"_length": self.every_row, "_revisit": self.every_row}
+        return info | {"_length": self.every_row, "_revisit": self.every_row}

@@ -48,11 +48,13 @@ def test_frames_show_the_episode(id):
 
 
 def test_an_env_is_copied_in_mid_episode():
-    env = gym.make("nc/Arm-v0")
+    env = gym.make("nc/Arm-v0", render_mode="rgb_array")
     play(env, wiggle(10, 1))
+    env.render()
     twin = pickle.loads(pickle.dumps(env))
     for action in wiggle(10, 1, seed=1):
         np.testing.assert_array_equal(env.step(action)[0], twin.step(action)[0])
+    np.testing.assert_array_equal(env.render(), twin.render())
 
 
 def test_importing_and_stepping_needs_no_torch():

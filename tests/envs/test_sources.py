@@ -1,5 +1,6 @@
 """The user's own plant, by every way in."""
 
+import gc
 import math
 import pickle
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core import event
 from plants import TANK, UNIT, play, tank, wiggle
 from scipy import signal, special
 from scipy.integrate import solve_ivp
@@ -46,7 +48,7 @@ def test_ordinary_python_compiles_and_keeps_the_constants_it_was_built_with(monk
     second = pickle.loads(pickle.dumps(nc_envs.from_ode(ordinary, **options)))
     np.testing.assert_allclose(first.simulate(u)[:, 0], expected, atol=1e-7)
     np.testing.assert_allclose(second.simulate(u)[:, 0], 2 * expected, atol=1e-7)
-    assert not caplog.records
+    assert not caplog.records and gc.isenabled()
 
 
 def test_arrays_in_and_out_with_matrices_as_parameters():
@@ -60,6 +62,9 @@ def test_arrays_in_and_out_with_matrices_as_parameters():
         step, x0=[0, 0], params={"A": a}, measure=lambda x, p: x[1], **UNIT
     )
     assert plant.dynamics.compiles(plant.params, plant.sizes)
+    with event.install_recorder("numba:compile") as compilations:
+        plant.dynamics.build(plant.params, plant.sizes)
+    assert not compilations.buffer  # the trial compilation is the one that is used
     np.testing.assert_allclose(plant.simulate([1, 0, 0])[:, 0], [0, 1, 0.9])
 
 

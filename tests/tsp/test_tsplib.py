@@ -1,9 +1,10 @@
 import csv
 import pickle
+import re
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nc_envs.tsp import Instance, read, read_tour, write_tour
@@ -135,3 +136,42 @@ def test_a_written_tour_reads_back(tmp_path_factory, tour):
     write_tour(path, instance, tour)
     assert read_tour(path).tolist() == tour
     assert pickle.loads(pickle.dumps(instance)).length(tour) == instance.length(tour)
+
+
+ODD_WORDS = [
+    "",
+    "nan",
+    "-1",
+    "1e999",
+    "99999999999",
+    "9" * 5000,
+    "\0",
+    "²",
+    "EOF",
+    "EXPLICIT",
+    "EUC_3D",
+]
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_a_damaged_file_is_read_or_refused_in_a_line(tmp_path_factory, data):
+    tour = "DIMENSION: 3\nTOUR_SECTION\n1 3 2 -1"
+    reader, text = data.draw(st.sampled_from([(read, SQUARE), (read_tour, tour)]))
+    words = re.split(r"(\s)", text)
+    for at in data.draw(st.lists(st.integers(0, len(words) - 1), min_size=1, max_size=3)):
+        words[at] = data.draw(st.sampled_from(ODD_WORDS))
+    path = tmp_path_factory.getbasetemp() / "damaged.tsp"
+    path.write_bytes("".join(words).encode())
+    try:
+        found = reader(path)
+    except ValueError as error:
+        assert re.fullmatch(re.escape(str(path)) + ": .{10,300}", str(error))
+    else:
+        assert len(found) == 4 if reader is read else found.tolist() == [0, 2, 1]
+
+
+def test_a_tour_that_claims_a_vast_size_is_refused_at_once(tmp_path):
+    (tmp_path / "vast.tour").write_text("DIMENSION: 99999999999\nTOUR_SECTION\n1 2 -1")
+    with pytest.raises(ValueError, match="from 2 to 1,000,000 cities"):
+        read_tour(tmp_path / "vast.tour")

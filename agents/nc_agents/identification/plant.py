@@ -17,7 +17,7 @@ from nc_agents.networks import bp, cells, rbf
 from nc_agents.networks.neuron import Output
 from nc_envs.arrays import Array, Record
 from nc_envs.compiled import inlined
-from nc_envs.plant import Plant, Ranges, bounds
+from nc_envs.plant import Plant, Ranges, bounds, input_at_rest
 from nc_envs.sources.difference import from_difference
 
 if TYPE_CHECKING:
@@ -61,9 +61,7 @@ def as_plant(model: "Model", like: Plant | None, options: dict[str, Any]) -> Pla
     shortest = int(np.clip(slowest, *SHORTEST_HOLD))
     options.setdefault("hold", (shortest, 3 * shortest))
     options.setdefault("horizon", 10 * shortest)
-    low, high = bounds(inputs)
-    u0 = np.where((low <= 0) & (high >= 0), 0.0, (low + high) / 2)
-    u0 = u0 if options.get("u0") is None else np.ravel(options["u0"])
+    u0 = input_at_rest(inputs, options.get("u0"))
     shared = int(simulator.taps[:, 1].min())
     ages = simulator.taps[:, 1] - shared
     middle = np.mean(bounds({**outputs, **options.get("sensors", {})}), axis=0)

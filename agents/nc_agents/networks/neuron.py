@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from nc_envs.arrays import Array
-from nc_envs.compiled import clip, inlined, jitable
+from nc_envs.compiled import clip, inlined, jitable, row_dot
 
 
 class Output(IntEnum):
@@ -72,13 +72,7 @@ def slope(kind: int, y: float) -> float:
     return 1.0 if kind == Output.PIECEWISE and abs(y) < 1.0 else 0.0
 
 
-@inlined
-def potential(weights: Array, neuron: int, x: Array) -> float:
-    """The weighted sum v = Σ wⱼxⱼ of one neuron."""
-    v = 0.0
-    for j in range(weights.shape[1]):
-        v += weights[neuron, j] * x[j]
-    return v
+potential = row_dot  # the weighted sum v = Σ wⱼxⱼ of one neuron
 
 
 @jitable
