@@ -7,7 +7,7 @@ from PIL import Image
 
 import nc_agents
 import nc_envs
-from nc_baselines.bench.episodes import score
+from nc_baselines.bench.scoring import score
 from nc_envs.plants import PLANTS
 from nc_envs.tracking.render import Response
 
@@ -26,8 +26,8 @@ def draw_comparison() -> None:
     figure, env = Figure(figsize=(10, 3), layout="constrained"), nc_envs.make("SISO")
     for panel, name in zip(figure.subfigures(1, 3), ("pid", "neuron-pid", "ppo"), strict=True):
         scores = score(nc_agents.make(name, env).learn(env, 100_000), env, range(1, 33))
-        cost = sum(row["cost"] for row in scores["rows"]) / 32
-        Response(panel, ["output y"], ["input u"], env.dt).show(scores["trace"])
+        cost = scores.columns["cost"].mean()
+        Response(panel, ["output y"], ["input u"], env.dt).show(scores.trace)
         panel.suptitle(f"{name}: cost {cost:.4f}", fontsize=10)
     figure.savefig(FOLDER / "siso.png", dpi=100)
 

@@ -1,7 +1,8 @@
 """Yardsticks, the benchmark, its report and the command line."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from nc_envs.lazy import lazy
 
 if TYPE_CHECKING:
     from nc_baselines.bench.episodes import evaluate
@@ -11,9 +12,4 @@ if TYPE_CHECKING:
 
 _LAZY = {"evaluate": "episodes", "Results": "results", "run_study": "runner", "Study": "study"}
 __all__ = ["Results", "Study", "evaluate", "run_study"]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _LAZY:
-        return getattr(import_module(f"nc_baselines.bench.{_LAZY[name]}"), name)
-    raise AttributeError(f"module 'nc_baselines' has no attribute {name!r}")
+__getattr__ = lazy(__name__, {name: f"bench.{module}" for name, module in _LAZY.items()})

@@ -7,12 +7,13 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
+from benches import stamps
 from PIL import Image
 from stable_baselines3 import PPO
 
 import nc_agents
 import nc_envs
-from nc_baselines import Results, Study, cli, evaluate, run_study
+from nc_baselines import Results, Study, evaluate, run_study
 from nc_baselines.bench.run import TEST_SEEDS
 from nc_baselines.bench.study import parse_agent, split, suite
 
@@ -31,26 +32,8 @@ def policy(obs):
 """
 
 
-def stamps(folder):
-    return {
-        path: path.stat().st_mtime_ns for path in (folder / "runs").rglob("*") if path.is_file()
-    }
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    def run(line):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", ["nc-envs", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            cli.main()
-        return stopped.value.code, "".join(capsys.readouterr())
-
-    return run
-
-
 def test_scores_are_those_of_held_out_episodes_and_finished_runs_are_reused(tmp_path):
-    results = run_study(Study(["SISO"], ["random", "pid"], **QUICK), tmp_path, workers=1)
+    results = run_study(Study(["SISO"], ["random", "pid"], **QUICK), tmp_path, workers=0)
     table = pd.read_csv(tmp_path / "episodes.csv")
     alone = nc_agents.make("pid", "SISO").learn("SISO", 1000)
     expected = [row["cost"] for row in evaluate(alone, "SISO", range(TEST_SEEDS, TEST_SEEDS + 3))]
@@ -62,9 +45,9 @@ def test_scores_are_those_of_held_out_episodes_and_finished_runs_are_reused(tmp_
 
     before = stamps(tmp_path)
     wider = Study(["nc/SISO-v0"], ["random", "pid", "pid:kd=0"], scenarios="nominal,drift", **QUICK)
-    assert len(run_study(wider, tmp_path, workers=1).episodes) == 3 * 2 * 3
+    assert len(run_study(wider, tmp_path, workers=0).episodes) == 3 * 2 * 3
     assert before.items() < stamps(tmp_path).items()
-    assert len(list((tmp_path / "runs").iterdir())) == 4
+    assert len(list(tmp_path.glob("runs/*/run.json"))) == 4
 
 
 def test_a_users_file_runs_in_workers_and_an_edit_is_never_served_old_results(tmp_path):
@@ -89,7 +72,7 @@ def test_a_users_file_runs_in_workers_and_an_edit_is_never_served_old_results(tm
 def test_a_trained_sb3_model_enters_and_names_stay_text(tmp_path):
     model, name = PPO("MlpPolicy", gym.make("nc/SISO-v0"), n_steps=64).learn(64), "=<b>1+1_%$"
     study = Study({name: nc_envs.get_plant("SISO")}, {name: model}, **QUICK)
-    results = run_study(study, tmp_path, workers=1)
+    results = run_study(study, tmp_path, workers=0)
     env, total = gym.make("nc/SISO-v0"), 0.0
     obs = env.reset(seed=TEST_SEEDS)[0]
     for _ in range(200):
@@ -103,7 +86,7 @@ def test_a_trained_sb3_model_enters_and_names_stay_text(tmp_path):
 
 def test_an_agent_that_cannot_run_is_recorded_and_the_rest_goes_on(command, tmp_path):
     code, text = command(
-        "bench SISO --agents nearest,random,lqr --seeds 1 --tuned-pid-steps 0 --workers 1"
+        "bench SISO --agents nearest,random,lqr --seeds 1 --tuned-pid-steps 0 --workers 0"
     )
     assert code == 1 and "nearest could not run on SISO" in text and "lqr (oracle)" in text
     assert set(pd.read_csv(tmp_path / "results/episodes.csv")["agent"]) == {"random", "lqr"}
@@ -114,7 +97,7 @@ def test_an_agent_that_cannot_run_is_recorded_and_the_rest_goes_on(command, tmp_
 
 def test_tours_are_ranked_against_a_proven_optimum(command, data, tmp_path):
     code, text = command(
-        f"bench {data}/tsplib/berlin52.tsp --agents nearest,exact --seeds 1 --workers 1"
+        f"bench {data}/tsplib/berlin52.tsp --agents nearest,exact --seeds 1 --workers 0"
     )
     assert code == 0 and "Gap to proven optimum" in text
     assert set(pd.read_csv(tmp_path / "results/episodes.csv")["yardstick_cost"]) == {7542}

@@ -32,12 +32,12 @@ class DQN(OffPolicy):
             epsilon: The chance of a random action falls from 1 to this, over a fifth of the budget.
         """
 
-        lr: float = within(2e-3, 0, 10)
+        lr: float = within(2e-3, 0, 10, search=(1e-4, 1e-2))
         batch: int = within(128, 1, 10**6)
         n_step: int | None = within(None, 1, 1000)
-        tau: float = within(0.02, 0, 1)
+        tau: float = within(0.02, 0, 1, search=(0.003, 0.2))
         levels: int = within(15, 3, 1001)
-        epsilon: float = within(0.03, 0, 1)
+        epsilon: float = within(0.03, 0, 1, search=(0.01, 0.2))
 
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)

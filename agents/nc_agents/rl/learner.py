@@ -36,8 +36,8 @@ class Learner(Agent):
                 task, else 0.
         """
 
-        lr: float = within(3e-3, 0, 10)
-        gamma: float | None = within(None, 0, 1)
+        lr: float = within(3e-3, 0, 10, search=(1e-4, 1e-2))
+        gamma: float | None = within(None, 0, 1, search=(0.7, 0.995))
         hidden: tuple[int, ...] = within((64, 64), 1, 8192)
         envs: int = within(8, 1, 65_536)
         smoothness: float | None = within(None, 0, 1e3)

@@ -32,7 +32,7 @@ class OffPolicy(Learner):
         batch: int = within(256, 1, 10**6)
         updates: float | None = within(None, 0, 1000)
         warmup: int = within(400, 0, 10**9)
-        tau: float = within(0.05, 0, 1)
+        tau: float = within(0.05, 0, 1, search=(0.003, 0.2))
         n_step: int | None = within(1, 1, 1000)
 
     replay: Any = None

@@ -61,7 +61,7 @@ class OnPolicy(Learner):
 
         envs: int = within(16, 1, 65_536)
         rollout: int | None = within(None, 2, 10**8)
-        log_std: float = within(-1.0, -5, 0.5)
+        log_std: float = within(-1.0, -5, 0.5, search=(-2.5, 0.0))
 
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)

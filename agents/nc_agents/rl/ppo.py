@@ -26,9 +26,9 @@ class PPO(OnPolicy):
             lam: λ of the advantage estimate. By default from 0.8 at γ = 0.9 to 0.95 at γ = 0.98.
         """
 
-        epochs: int = within(8, 1, 1000)
+        epochs: int = within(8, 1, 1000, search=(3, 16))
         batch: int | None = within(None, 1, 10**8)
-        clip: float = within(0.2, 0, 10)
+        clip: float = within(0.2, 0, 10, search=(0.1, 0.4))
         lam: float | None = within(None, 0, 1)
 
     def _lambda(self) -> float:

@@ -19,7 +19,7 @@ class Reinforce(OnPolicy):
 
     @dataclass(frozen=True)
     class Settings(OnPolicy.Settings):
-        lr: float = within(3e-3, 0, 10)
+        lr: float = within(3e-3, 0, 10, search=(1e-4, 1e-2))
         envs: int = within(4, 1, 65_536)
 
     def _lambda(self) -> float:

@@ -31,7 +31,7 @@ class SAC(ActorCritic):
     class Settings(ActorCritic.Settings):
         """`entropy` is the target for each input."""
 
-        entropy: float = within(-2.0, -20, 1)
+        entropy: float = within(-2.0, -20, 1, search=(-4.0, 0.0))
 
     outputs_per_action = 2
 

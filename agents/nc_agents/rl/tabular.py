@@ -109,9 +109,9 @@ class Sarsa(Agent):
             levels: The choices for each continuous input.
         """
 
-        lr: float = within(0.5, 0, 1)
-        gamma: float | None = within(None, 0, 1)
-        epsilon: float = within(0.5, 0, 1)
+        lr: float = within(0.5, 0, 1, search=(0.05, 1.0))
+        gamma: float | None = within(None, 0, 1, search=(0.5, 0.99))
+        epsilon: float = within(0.5, 0, 1, search=(0.05, 0.8))
         levels: int = within(9, 3, 1001)
         envs: int = within(8, 1, 4096)
 
@@ -193,8 +193,8 @@ class TDLambda(Sarsa):
 
     @dataclass(frozen=True)
     class Settings(Sarsa.Settings):
-        lr: float = within(1.0, 0, 1)
-        lam: float = within(0.7, 0, 0.99)
+        lr: float = within(1.0, 0, 1, search=(0.05, 1.0))
+        lam: float = within(0.7, 0, 0.99, search=(0.3, 0.95))
 
     memory = 64
 
@@ -207,7 +207,7 @@ class MonteCarlo(Sarsa):
 
     @dataclass(frozen=True)
     class Settings(Sarsa.Settings):
-        lr: float = within(0.2, 0, 1)
+        lr: float = within(0.2, 0, 1, search=(0.05, 1.0))
 
     memory = 2_000
     update = staticmethod(whole_returns)

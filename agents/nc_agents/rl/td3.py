@@ -29,7 +29,7 @@ class TD3(ActorCritic):
             delay: Critic updates for each of the actor.
         """
 
-        noise: float = within(0.3, 0, 10)
+        noise: float = within(0.3, 0, 10, search=(0.05, 0.6))
         smoothing: float = within(0.05, 0, 10)
         delay: int = within(2, 1, 1000)
 

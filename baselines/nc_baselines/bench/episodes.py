@@ -1,8 +1,8 @@
-"""Scoring an agent on held-out episodes of a tracking task."""
+"""Playing episodes of a tracking task with an agent that has learned."""
 
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
@@ -10,11 +10,17 @@ from gymnasium.vector import AutoresetMode
 from nc_agents.agent import Agent
 from nc_agents.experience import as_env, serial
 from nc_agents.interface import Interface
-from nc_envs.plant import bounds
+from nc_envs.arrays import Array
 from nc_envs.registry import vector_like
 
-SIGNALS = ("output", "reference", "input")
-TRACE_LENGTH = 2_000
+Watcher = Callable[[int, dict[str, Any]], None]  # is given each step's number and info, from reset
+
+
+class Played(NamedTuple):
+    cost: Array  # a step, for each episode
+    failed: Array
+    lengths: Array
+    action_seconds: float  # the time in `act`, shared out over the rows that it served at once
 
 
 def evaluate(agent: Agent, env: Any, seeds: Sequence[int] = range(32)) -> list[dict[str, Any]]:
@@ -22,51 +28,51 @@ def evaluate(agent: Agent, env: Any, seeds: Sequence[int] = range(32)) -> list[d
 
     `env` is an id, an env or a plant. An env that you wrapped is played through its wrappers.
     """
-    return score(agent, as_env(env), seeds)["rows"]
-
-
-def score(agent: Agent, env: Any, seeds: Sequence[int]) -> dict[str, Any]:
-    """The `rows` of `evaluate`, and the physical signals of the first episode as its `trace`."""
+    env = as_env(env)
     agent.interface.require_match(Interface.of(env))
-    twin = vector_like(env)
-    if twin:
-        parts = [_play(agent, twin(len(seeds), AutoresetMode.DISABLED), env, list(seeds))]
+    if vector_like(env):
+        parts = [play(agent, side_by_side(env, len(seeds)), seeds)]
     else:
-        parts = [_play(agent, serial([env]), env, [seed]) for seed in seeds]
-    rows = [row for rows, _ in parts for row in rows]
-    return {"rows": [{"episode": i, **row} for i, row in enumerate(rows)], "trace": parts[0][1]}
+        parts = [play(agent, serial([env]), [seed], env) for seed in seeds]
+    rows = [
+        {"cost": cost, "failed": bool(failed), "seconds": length * part.action_seconds}
+        for part in parts
+        for cost, failed, length in zip(part.cost, part.failed, part.lengths, strict=True)
+    ]
+    return [{"episode": i, **row} for i, row in enumerate(rows)]
 
 
-def _play(
-    agent: Agent, envs: Any, env: Any, seeds: list[int]
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    plant: Any = getattr(env.unwrapped, "plant", None)
-    covered = plant and plant.covered
-    agent.attach(envs if vector_like(envs) else env)
-    obs, info = envs.reset(seed=seeds)
+def side_by_side(env: Any, count: int) -> Any:
+    """A vector env like this unwrapped env of ours, whose rows stay where their episodes end."""
+    twin: Any = vector_like(env)
+    return twin(count, AutoresetMode.DISABLED)
+
+
+def play(
+    agent: Agent, envs: Any, seeds: Sequence[int], env: Any = None, watch: Watcher | None = None
+) -> Played:
+    """One episode in each row of `envs`. `env` is the single env behind them, if there is one."""
+    env = envs if env is None else env
+    agent.attach(env)
+    obs, info = envs.reset(seed=list(seeds))
     agent.reset(len(seeds))
-    total, lengths, outside = np.zeros((3, len(seeds)))
-    running, failed, seconds = np.ones(len(seeds), bool), np.zeros(len(seeds), bool), 0.0
-    trace = {name: [info[name][0].tolist()] for name in SIGNALS if name in info}
-    while running.any():
+    total, lengths = np.zeros(len(seeds)), np.zeros(len(seeds), int)
+    running, failed = np.ones(len(seeds), bool), np.zeros(len(seeds), bool)
+    times: list[float] = []
+    while True:
+        if watch:
+            watch(len(times), info)
+        if not running.any():
+            break
         began = time.perf_counter()
         actions = agent.act(obs)
-        seconds += time.perf_counter() - began
+        times.append(time.perf_counter() - began)
         obs, reward, terminated, truncated, info = envs.step(actions)
-        info = info.get("final_info", info)
-        total, lengths = total + running * reward, lengths + running
-        if covered:
-            low, high = bounds({n: covered.get(n, (-np.inf, np.inf)) for n in plant.outputs})
-            outside += running & ((info["output"] < low) | (info["output"] > high)).any(axis=1)
-        if running[0] and lengths[0] <= TRACE_LENGTH:
-            for name, values in trace.items():
-                values.append(info[name][0].tolist())
+        total += running * reward
+        lengths += running
         failed |= running & terminated
         running &= ~(terminated | truncated)
+    plant: Any = getattr(env.unwrapped, "plant", None)
     full = np.where(failed, plant.horizon, lengths) if plant else lengths
-    rows = [
-        {"cost": -total[i] / full[i], "failed": bool(failed[i]), "seconds": seconds / len(seeds)}
-        | ({"outside_data": outside[i] / lengths[i]} if covered else {})
-        for i in range(len(seeds))
-    ]
-    return rows, trace
+    warm = times[1:] or times  # the first call may compile
+    return Played(-total / full, failed, lengths, sum(warm) / len(warm) / len(seeds))

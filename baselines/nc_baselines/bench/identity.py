@@ -4,12 +4,13 @@ from functools import cache
 from importlib.metadata import version
 from io import BytesIO
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from nc_envs.digest import PACKAGES, digest, source_digest
 from nc_envs.dynamics import Dynamics
+from nc_envs.sources.equation import Equation
 from nc_envs.sources.snapshot import is_installed
 
 LIBRARIES = ("cmaes", "gymnasium", "numba", "numpy", "scipy", "stable-baselines3", "torch")
@@ -20,14 +21,26 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in ("nc-envs", *LIBRARIES)}
 
 
-def identity(*values: Any) -> str:
-    """A hash of the values, of the source of all code that they name, and of the libraries."""
+class Identity(NamedTuple):
+    key: (
+        str  # a hash of some values, of the source of all code that they name, and of the libraries
+    )
+    ours: tuple[str, ...]  # the modules of nc-envs that they name
+    users: tuple[str, ...]  # and the user's own
+
+
+def identity(*values: Any) -> Identity:
     stream = BytesIO()
     pickler = _Describer(stream)
     pickler.dump(values)
-    ours = [name for name in pickler.modules if name.partition(".")[0] in PACKAGES]
-    theirs = [name for name in pickler.modules if not is_installed(name) and name != "__main__"]
-    return digest(stream.getvalue(), source_digest(*sorted({*ours, *theirs})), str(versions()))
+    ours = {name for name in pickler.modules if name.partition(".")[0] in PACKAGES}
+    users = {name for name in pickler.modules - ours - {"__main__"} if not is_installed(name)}
+    key = digest(stream.getvalue(), code_digest(*sorted(ours | users)))
+    return Identity(key, tuple(sorted(ours)), tuple(sorted(users)))
+
+
+def code_digest(*modules: str) -> str:
+    return digest(source_digest(*modules), str(versions()))
 
 
 class _Describer(cloudpickle.Pickler):
@@ -49,6 +62,6 @@ class _Describer(cloudpickle.Pickler):
             self.modules.add(value.__module__)
         elif isinstance(value, Dynamics):
             return tuple, ([type(value), {**vars(value), "token": None}],)
-        elif hasattr(value, "frozen"):
+        elif isinstance(value, Equation):
             return tuple, ([type(value), value.frozen],)
         return super().reducer_override(value)

@@ -4,15 +4,19 @@ import runpy
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from reprlib import repr as brief
 from typing import Any
 
 import gymnasium as gym
 
 import nc_agents
 import nc_envs
+from nc_baselines.bench.identity import Identity, identity
 from nc_envs.names import require_known
-from nc_envs.registry import TSP, full_id, is_registered, short_name
+from nc_envs.registry import TOURS, TRACKING, TSP, full_id, is_registered, short_name
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,12 @@ class Problem:
     name: str
     plant: nc_envs.Plant | None
     options: Mapping[str, Any]
+
+    @cached_property
+    def identity(self) -> Identity:
+        package = (TOURS if self.plant is None else TRACKING)[0]
+        envs = [import_module(f"{package}.{module}") for module in ("env", "vector")]
+        return identity(self.plant, sorted(self.options.items()), envs)
 
     def env(self, scenario: Any = "nominal", **more: Any) -> Any:
         if self.plant is None:
@@ -33,6 +43,8 @@ def resolve(name: str, source: Any, options: Mapping[str, Any]) -> Problem:
     """`source` is a plant, an id, "file.py:name", or the path of an FMU, a TSP or a saved model."""
     if isinstance(source, nc_envs.Plant):
         return Problem(name, source, options)
+    if not isinstance(source, str | Path):
+        raise ValueError(f"The plant {name} must be an id, a file or a plant, not {brief(source)}.")
     text, suffix = str(source), Path(source).suffix.lower()
     if ".py:" in text or suffix == ".py":
         plant = from_script(text, default="plant")
@@ -59,7 +71,7 @@ def from_script(text: str, default: str) -> Any:
         sys.path.append(folder)  # for the modules beside it, here and in workers
     try:
         names = runpy.run_path(file, run_name="<user>")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"{file} failed: {type(error).__name__}: {error}") from error
     require_known(f"name in {file}", [name], [known for known in names if known[0] != "_"])
     return names[name]

@@ -1,105 +1,108 @@
-"""A result folder, read back: every scored episode, and the ranking."""
+"""A result folder, read back: every scored episode, and the rankings."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from nc_baselines.bench.run import read_json
-from nc_envs.files import write_whole
+from nc_baselines.bench import standings
+from nc_baselines.bench.gathering import episode_table, measured
+from nc_baselines.bench.layout import FACTS, INDEX, RUNS, trace_file
+from nc_baselines.bench.records import Entry, Facts, Index, Scores, Trace, read
 
-INDEX, OUTPUTS = "study.json", ("episodes.csv", "ranking.csv", "report.html")
-COLUMNS = ["plant", "agent", "seed", "scenario", "episode", "cost", "failed", "steps_used"]
-COLUMNS += ["yardstick_cost", "yardstick", "train_seconds", "seconds", "oracle", "pretrained"]
-TUNED_PID, OPTIMUM, BEST_FOUND = "tuned PID", "proven optimum", "best tour found"
+UNFINISHED = "It has not finished: the same command resumes it."
 
 
 class Results:
-    """The results of the last study that ran in `folder`."""
+    """The results of the last study that ran in `folder`, as far as it has come."""
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         if not (self.folder / INDEX).is_file():
             raise FileNotFoundError(f"{folder} holds no results: there is no {INDEX} in it.")
-        self.problems: list[dict[str, Any]] = read_json(self.folder / INDEX)["problems"]
+        self.index = read(Index, self.folder / INDEX)
+        self.problems, self._runs = self.index.problems, self.folder / RUNS
+        for problem in self.problems:
+            for run in problem.entries:
+                files = [f"{run.key}/{FACTS}", *run.files.values()]
+                if not (run.error or all((self._runs / file).exists() for file in files)):
+                    run.error = UNFINISHED
 
     @cached_property
     def episodes(self) -> pd.DataFrame:
         """A row for each scored episode, beside the yardstick's cost on the same episode."""
-        rows = [row for problem in self.problems for row in self._rows(problem)]
-        return pd.DataFrame(rows, columns=list(dict.fromkeys([*COLUMNS, *_extras(rows)])))
+        return episode_table(self.problems, self.facts, self.scores)
+
+    @cached_property
+    def ranked(self) -> pd.DataFrame:
+        """The episodes of each agent's largest budget."""
+        return self.episodes[self.episodes["ranked"]]
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """A row for each plant, scenario and agent, the cheapest first."""
-        keys, episodes = ["plant", "scenario", "agent"], self.episodes
-        means = ["cost", "yardstick_cost", "failed", "steps_used", "train_seconds", "seconds"]
-        means += [name for name in ("outside_data",) if name in episodes]
-        firsts = dict.fromkeys(("yardstick", "oracle", "pretrained"), "first")
-        table = episodes.groupby(keys, sort=False).agg(dict.fromkeys(means, "mean") | firsts)
+        """A row for each plant, scenario and agent, the cheapest first, with its mean metrics."""
+        keys, episodes = ["plant", "scenario", "agent"], self.ranked
+        groups = episodes.groupby(keys)
         by_seed = episodes.groupby([*keys, "seed"])["cost"].mean().groupby(keys)
-        table = table.join(by_seed.agg(lowest="min", highest="max")).reset_index()
-        table["relative"] = table["cost"] / table["yardstick_cost"]
-        table["group"] = table.groupby(keys[:2], sort=False).ngroup()
-        return table.sort_values(["group", "cost"], kind="stable").drop(columns="group")
+        parts = [
+            groups[["yardstick", "oracle", "pretrained"]].first(),
+            by_seed.agg(lowest="min", highest="max"),
+            groups[measured(episodes)].mean(),
+        ]
+        table = standings.standings(episodes, keys[:2]).join(pd.concat(parts, axis=1), on=keys)
+        relative = table["cost"] / table["yardstick_cost"]
+        return table.drop(columns=["cells", "complete"]).assign(relative=relative)
+
+    def leaderboard(self, by: str | Sequence[str] = ()) -> pd.DataFrame:
+        """The interquartile mean of relative cost, over all plants that have a tracking task.
+
+        `by` is "plant" or "scenario", for a ranking within each.
+        """
+        by = [by] if isinstance(by, str) else list(by)
+        return standings.standings(self.ranked if "plant" in by else self.tracking, by)
+
+    def compare(self, agent: str, other: str) -> dict[str, Any]:
+        """The `ratio` of two agents' costs where both ran, its `low` and `high`, whether they are
+        `tied`, and the probability of `improvement` by the first."""
+        return standings.compare(self.ranked, agent, other)
+
+    @cached_property
+    def tracking(self) -> pd.DataFrame:
+        """The ranked episodes that are not tours."""
+        names = [problem.name for problem in self.problems if problem.points is None]
+        return self.ranked[self.ranked["plant"].isin(names)]
 
     @cached_property
     def errors(self) -> list[tuple[str, str, str]]:
         """The plant, the agent and the reason, for what could not be run."""
         found = [
-            (problem["name"], run["agent"], run["error"])
+            (problem.name, run.agent, run.error)
             for problem in self.problems
-            for run in filter(None, [problem["tuned_pid"], *problem["runs"]])
-            if run["error"]
+            for run in problem.entries
+            if run.error
         ]
         return list(dict.fromkeys(found))
 
-    def scores(self, run: dict[str, Any], scenario: str) -> dict[str, Any]:
-        return read_json(self.folder / "runs" / run["files"][scenario])
+    def facts(self, run: Entry) -> Facts:
+        return read(Facts, self._runs / run.key / FACTS)
+
+    def scores(self, run: Entry, scenario: str) -> Scores:
+        return read(Scores, self._runs / run.files[scenario])
+
+    def trace(self, run: Entry, scenario: str) -> Trace:
+        file = run.files[scenario]
+        return read(Trace, self._runs / (file if self.index.format == 1 else trace_file(file)))
 
     def write(self) -> None:
-        """Write `episodes.csv`, `ranking.csv` and `report.html`."""
-        from nc_baselines.report.page import page
+        """Write `episodes.csv`, `ranking.csv`, `report.html` and the folder `summary`."""
+        from nc_baselines.report.outputs import write_all
 
-        texts = (_csv(self.episodes), _csv(self.ranking), page(self))
-        for name, text in zip(OUTPUTS, texts, strict=True):
-            write_whole(self.folder / name, text.encode())
+        write_all(self)
 
-    def _rows(self, problem: dict[str, Any]) -> list[dict[str, Any]]:
-        rows = [row for run in problem["runs"] for row in self._rows_of(run)]
-        yardsticks: dict[tuple[str, int], tuple[float, str]] = {}
-        for row in self._rows_of(problem["tuned_pid"]):
-            yardsticks[row["scenario"], row["episode"]] = row["cost"], TUNED_PID
-        tours = [row for row in rows if "tour" in row and not row["failed"]]
-        for row in sorted(tours, key=lambda row: (row["proven"], -row["cost"])):
-            kind = OPTIMUM if row["proven"] else BEST_FOUND
-            yardsticks[row["scenario"], row["episode"]] = row["cost"], kind
-        for row in rows:
-            cost, kind = yardsticks.get((row["scenario"], row["episode"]), (np.nan, ""))
-            row |= {"plant": problem["name"], "yardstick_cost": cost, "yardstick": kind}
-        return rows
+    def publish(self, folder: str | Path) -> None:
+        """Write only the summary's small tables and figures, into `folder`."""
+        from nc_baselines.report.outputs import publish
 
-    def _rows_of(self, run: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
-        if run is None or run["error"]:
-            return
-        facts = read_json(self.folder / "runs" / run["key"] / "run.json")
-        shared = {
-            name: facts[name] for name in ("steps_used", "train_seconds", "oracle", "pretrained")
-        }
-        shared |= {"agent": run["agent"], "seed": run["seed"]}
-        for scenario in run["files"]:
-            for episode, row in enumerate(self.scores(run, scenario)["rows"]):
-                yield row | shared | {"scenario": scenario, "episode": episode}
-
-
-def _extras(rows: list[dict[str, Any]]) -> list[str]:
-    return ["outside_data"] if any("outside_data" in row for row in rows) else []
-
-
-def _csv(table: pd.DataFrame) -> str:
-    """A name that a spreadsheet would run as a formula gets an apostrophe before it."""
-    names = table[["plant", "agent", "scenario"]].astype(str)
-    return table.assign(**names.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)).to_csv(index=False)
+        publish(self, Path(folder))

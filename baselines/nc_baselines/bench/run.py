@@ -1,124 +1,145 @@
-"""One run: an agent learns on a problem and is scored. Each finished part is kept in its folder."""
+"""One run: an agent learns on a problem, and is scored in each scenario.
+
+Each of those steps returns the files that it made, so a worker needs no access to the folder.
+"""
 
 import json
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import nc_agents
 from nc_agents.agent import Agent
-from nc_agents.registry import agent_class, settings_of
-from nc_baselines.bench import episodes, tours
-from nc_baselines.bench.identity import identity, versions
+from nc_baselines.bench import scoring, tours
+from nc_baselines.bench.entrant import Entrant
+from nc_baselines.bench.identity import Identity, code_digest, identity, versions
+from nc_baselines.bench.layout import AGENT, FACTS, FORMAT, trace_file
 from nc_baselines.bench.problem import Problem
-from nc_baselines.yardsticks.policy import Policy
-from nc_envs.digest import source_digest
-from nc_envs.files import write_whole
+from nc_envs.digest import digest
 
-FORMAT = 1
-TEST_SEEDS = 1_000_000  # and up, far below the training seeds
-ENVS = {True: ("nc_envs.tsp.env", "nc_envs.tsp.vector"), False: ("nc_envs.tracking.vector",)}
+# The first seed of each kind of episode. Training draws its own from far above.
+TRIAL_SEEDS, VALIDATION_SEEDS, TEST_SEEDS = 800_000, 900_000, 1_000_000
+Files = dict[str, bytes]  # by their paths under `runs/`, in the order in which to write them
+
+
+class Exam(NamedTuple):
+    """The episodes of one scenario."""
+
+    score: Callable[..., scoring.Scored]
+    scenario: Any
+    seeds: range
+    validation: range
+    key: str
+
+    @classmethod
+    def of(cls, problem: Problem, scenario: Any, seeds: range, validation: range) -> "Exam":
+        exam = (scoring.score if problem.plant else tours.tabulate, scenario, seeds, validation)
+        return cls(*exam, identity(*exam).key)
 
 
 @dataclass(frozen=True)
 class Run:
-    """`agent` is a registered name, or a policy of the user's, which does not learn."""
-
     problem: Problem
     label: str
-    agent: Any
-    settings: Mapping[str, Any]
+    entrant: Entrant
     seed: int
     steps: int
     train_on: Any
-    scenarios: Mapping[str, Any]
-    episodes: int
+    exams: Mapping[str, Exam]
+    timeout: float
 
     @cached_property
     def key(self) -> str:
         """Names what was learned. Scenarios can be added to it later."""
-        agent, problem = self.agent, self.problem
-        if isinstance(agent, str):
-            settings = asdict(settings_of(agent, dict(self.settings)))
-            inner = [value for value in settings.values() if value in nc_agents.names()]
-            classes = [*map(agent_class, [agent, *inner])]
-            agent = (classes, settings, [path.read_bytes() for path in classes[0].data_files])
-        code = source_digest(*ENVS[problem.plant is None])
-        options = sorted(problem.options.items())
-        return identity(problem.plant, options, agent, self.seed, self.steps, self.train_on, code)
+        keys = [part.key for part in self.identities]
+        return digest(*keys, identity(self.train_on).key, f"{self.seed} {self.steps}")
 
-    @cached_property
+    @property
+    def identities(self) -> tuple[Identity, Identity]:
+        return self.problem.identity, self.entrant.identity
+
+    @property
     def files(self) -> dict[str, str]:
         """For each scenario, the file of its scores."""
-        score = tours.score if self.problem.plant is None else episodes.score
-        return {
-            name: f"{self.key}/scores-{identity(score, scenario, self.episodes, TEST_SEEDS)}.json"
-            for name, scenario in self.scenarios.items()
-        }
+        return {name: f"{self.key}/scores-{exam.key}.json" for name, exam in self.exams.items()}
 
-    def is_done(self, folder: Path) -> bool:
-        return all((folder / file).exists() for file in self.files.values())
+    @property
+    def code(self) -> str:
+        """What must be the same in a worker, for its results to deserve the run's key."""
+        ours = {module for part in self.identities for module in part.ours}
+        return code_digest(scoring.__name__, *sorted(ours))
 
-    def execute(self, folder: Path) -> None:
-        """Do whatever `folder` does not hold yet."""
-        agent = self._learned(folder / self.key)
-        seeds = range(TEST_SEEDS, TEST_SEEDS + self.episodes)
-        for name, scenario in self.scenarios.items():
-            if (file := folder / self.files[name]).exists():
-                continue
-            if self.problem.plant is None:
-                options = dict(self.problem.options)
-                scores = {"rows": tours.score(agent, options.get("instance"), options, seeds)}
-            else:
-                scores = episodes.score(agent, self.problem.env(scenario), seeds)
-            write_json(file, scores)
-
-    def _learned(self, folder: Path) -> Agent:
-        env = self.problem.env(self.train_on)
-        saved, record = folder / "agent.nca", folder / "run.json"
-        if record.exists() and saved.exists():
-            return nc_agents.load(saved, env)
-        if isinstance(self.agent, str):
-            agent = nc_agents.make(self.agent, env, self.seed, **self.settings)
-        else:
-            agent = Policy.of(self.agent, env)
-        if torch := sys.modules.get("torch"):
-            torch.set_num_threads(1)  # so that results do not depend on the number of workers
-        began = time.perf_counter()
-        agent.learn(env, self.steps)
-        seconds = time.perf_counter() - began
-        if isinstance(self.agent, str):
-            agent.save(saved)
+    def learn(self) -> Files:
+        agent, seconds = self._learned()
+        files = {}
+        if self.entrant.is_saved:
+            with TemporaryDirectory() as folder:
+                agent.save(path := Path(folder, AGENT))
+                files[f"{self.key}/{AGENT}"] = path.read_bytes()
         facts = {
             "plant": self.problem.name,
             "agent": agent.name,
             "settings": asdict(agent.settings),
             "seed": self.seed,
+            "steps": self.steps,
             "steps_used": agent.steps_used,
             "train_seconds": seconds,
+            "train_failures": getattr(agent, "failures", None),
             "oracle": agent.oracle,
             "pretrained": bool(getattr(agent, "pretrained", False)),
+            "told": getattr(agent, "told", ""),
             "curve": agent.curve,
+            "saved": digest(*files.values()) if files else None,
             "versions": versions(),
         }
-        write_json(record, facts)
-        return agent
+        return files | {f"{self.key}/{FACTS}": _json(facts)}
+
+    def score(self, name: str, saved: bytes | None) -> Files:
+        """Every scenario starts from the saved agent, so a resumed run gives the same numbers."""
+        exam = self.exams[name]
+        env = self.problem.env(exam.scenario)
+        agent = self._learned()[0] if saved is None else self._opened(saved, env)
+        scored = exam.score(agent, env, exam.seeds, exam.validation)
+        columns = {name: values.tolist() for name, values in scored.columns.items()}
+        scores = {"columns": columns, "seconds": scored.seconds, "first_seed": exam.seeds.start}
+        file = self.files[name]
+        return {trace_file(file): _json(_rounded(scored.trace)), file: _json(scores)}
+
+    def _learned(self) -> tuple[Agent, float]:
+        self._prepare()
+        env = self.problem.env(self.train_on)
+        agent, began = self.entrant.make(env, self.seed), time.perf_counter()
+        return agent.learn(env, self.steps), time.perf_counter() - began
+
+    def _opened(self, saved: bytes, env: Any) -> Agent:
+        self._prepare()
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, AGENT)).write_bytes(saved)
+            return nc_agents.load(path, env)
+
+    def _prepare(self) -> None:
+        self.entrant.register()
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)  # so that results do not depend on the machine's cores
 
 
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    write_whole(path, json.dumps({"format": FORMAT, **content}).encode())
+def _json(content: Mapping[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT, **content}, separators=(",", ":"), default=repr).encode()
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-        written = content["format"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{path} is damaged: delete it and run the study again.") from error
-    if written > FORMAT:
-        raise ValueError(f"{path} has format {written}, but this nc-envs reads up to {FORMAT}.")
-    return content
+def _rounded(value: Any) -> Any:
+    """Arrays as lists, each column to six digits of its largest value."""
+    if isinstance(value, dict):
+        return {name: _rounded(item) for name, item in value.items()}
+    if not isinstance(value, np.ndarray):
+        return value
+    largest = np.abs(value).max(axis=0, initial=1e-12, where=np.isfinite(value))
+    scale = 10.0 ** (5 - np.floor(np.log10(largest)))
+    return (np.round(value * scale) / scale).tolist()

@@ -8,6 +8,7 @@ import numpy as np
 
 from nc_agents.agent import Agent, UnsuitableError
 from nc_agents.registry import make, settings_of
+from nc_baselines.bench.scoring import Scored
 from nc_baselines.bench.study import parse_agent
 from nc_envs.arrays import Array
 from nc_envs.tsp.env import TSPEnv
@@ -53,6 +54,15 @@ def score(
             }
         )
     return rows
+
+
+def tabulate(agent: Agent, env: Any, seeds: Sequence[int], validation: Sequence[int]) -> Scored:
+    """The rows of `score` as the benchmark keeps them. Tours need no validation."""
+    options, began = env.unwrapped.options, perf_counter()
+    rows = score(agent, options.get("instance"), options, seeds)
+    names = ("cost", "failed", "seconds", "proven")
+    columns = {name: np.array([row[name] for row in rows]) for name in names}
+    return Scored(columns, {"tour": rows[0]["tour"]}, perf_counter() - began)
 
 
 def compare(

@@ -18,7 +18,10 @@ PICTURES = 8  # for a table: its best agents
 
 
 def page(results: Results) -> str:
-    problems = {problem["name"]: problem for problem in results.problems}
+    problems = {
+        problem.name: problem.model_dump(exclude_none=True) | {"own": problem}
+        for problem in results.problems
+    }
     sections = [
         (table, problems[table.plant], _pictures(results, problems[table.plant], table))
         for table in tables(results)
@@ -29,15 +32,15 @@ def page(results: Results) -> str:
 
 def _pictures(results: Results, problem: dict[str, Any], table: Table) -> list[tuple[str, str]]:
     """The first test episode of each agent's first seed."""
-    first = {run["agent"]: run for run in reversed(problem["runs"]) if not run["error"]}
+    first = {run.agent: run for run in reversed(problem["own"].runs) if not run.error}
     runs = [first[agent] for agent in table.agents[:PICTURES]]
-    if problem["tuned_pid"] and not problem["tuned_pid"]["error"]:
-        runs.append(problem["tuned_pid"])
+    if (pid := problem["own"].tuned_pid) and not pid.error:
+        runs.append(pid)
     if "points" in problem and not problem["points"]:
         return []
     draw = _tour if "points" in problem else _response
     return [
-        (run["agent"], _svg(draw(problem, results.scores(run, table.scenario)))) for run in runs
+        (run.agent, _svg(draw(problem, dict(results.trace(run, table.scenario))))) for run in runs
     ]
 
 
@@ -47,15 +50,13 @@ def _response(problem: dict[str, Any], scores: dict[str, Any]) -> Figure:
     figure = Figure(figsize=(7.2 if wide else 4.8, 0.6 + rows))
     below = 0.45 / (0.6 + rows)
     figure.subplots_adjust(0.09 if wide else 0.13, below, 0.99, 0.98, wspace=0.25, hspace=0.15)
-    Response(figure, problem["outputs"], problem["inputs"], problem["dt"]).show(scores["trace"])
+    Response(figure, problem["outputs"], problem["inputs"], problem["dt"]).show(scores)
     return figure
 
 
 def _tour(problem: dict[str, Any], scores: dict[str, Any]) -> Figure:
     figure = Figure(figsize=(4.8, 3.6), layout="constrained")
-    draw_tour(
-        figure.add_subplot(), Instance(np.array(problem["points"])), scores["rows"][0]["tour"]
-    )
+    draw_tour(figure.add_subplot(), Instance(np.array(problem["points"])), scores["tour"])
     return figure
 
 

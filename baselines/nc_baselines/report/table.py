@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from nc_baselines.bench.results import TUNED_PID, Results
+from nc_baselines.bench.layout import TUNED_PID
+from nc_baselines.bench.results import Results
 
 
 class Table(NamedTuple):
@@ -17,7 +18,7 @@ class Table(NamedTuple):
 
 
 def tables(results: Results) -> Iterator[Table]:
-    tours = {problem["name"] for problem in results.problems if "points" in problem}
+    tours = {problem.name for problem in results.problems if problem.points is not None}
     groups: Any = results.ranking.groupby(["plant", "scenario"], sort=False)
     for (plant, scenario), group in groups:
         repeated = (group["lowest"] < group["highest"]).any()

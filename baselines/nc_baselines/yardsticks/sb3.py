@@ -30,8 +30,8 @@ class SB3(Agent):
     class Settings:
         """None leaves SB3's default."""
 
-        lr: float | None = within(None, 0, 10)
-        gamma: float | None = within(None, 0, 1)
+        lr: float | None = within(None, 0, 10, search=(1e-4, 1e-2))
+        gamma: float | None = within(None, 0, 1, search=(0.7, 0.995))
         hidden: tuple[int, ...] | None = within(None, 1, 8192)
         device: str = "cpu"
 
