@@ -40,6 +40,7 @@ class Agent:
         self.interface, self.settings, self.seed = interface, settings, seed
         self.rng = np.random.default_rng(seed)
         self.steps_used = 0
+        self.failures = 0  # episodes that terminated while it learned, in this process
         self.curve: list[tuple[int, float]] = []  # (steps used, mean return of training episodes)
         self._episodes = 0
 
@@ -58,6 +59,7 @@ class Agent:
             finally:
                 self.curve += [(self.steps_used + at, mean) for at, mean in experience.curve]
                 self.steps_used += experience.used
+                self.failures += experience.failures
                 self._episodes = 0
         return self
 

@@ -52,42 +52,59 @@ class Run(NamedTuple):
 
     u: Array  # (T, inputs)
     y: Array  # (T + 1, outputs and sensors), with angles unwrapped
+    terms: Array  # (T, 3): each step's mean |error|, mean |Δu| and cost
 
 
 def collect(
-    experience: Experience, count: int, signal: Callable[..., Array] = steps, reach: float = 2.0
+    experience: Experience,
+    count: int,
+    signal: Callable[..., Array] = steps,
+    reach: float = 2.0,
+    controller: Callable[[], Callable[[Array], Array]] | None = None,
 ) -> list[Run]:
-    """Drive a tracking env open loop, about its input at rest, for `count` steps.
+    """Shake a tracking env for `count` steps, about its input at rest or a `controller()`'s.
 
     A run is abandoned once a measurement is `reach` half-ranges further out than it began, so an
     unstable or integrating plant gives many short runs. The amplitude grows while runs last, and
-    shrinks when they end early.
+    shrinks when they end early or a controller is pushed out of its range.
     """
     layout, count = experience.interface.layout, min(count, experience.left)
-    stream, rest = experience.stream(1), np.array(layout.rest)
+    if count < 1:
+        return []
+    stream, rest, rng = experience.stream(1), np.array(layout.rest), experience.seeds(1)[0]
     turns = np.pad(layout.turns, (0, len(layout.sensor_names)))
-    wraps = turns > 0
-
-    def measured(obs: Array) -> Array:
-        return np.append(layout.part(obs[0], "outputs")[0], layout.part(obs[0], "sensors"))
-
-    runs, amplitude = [], 0.3
-    inputs: list[Array] = []
-    outputs = [measured(stream.obs)]
-    for drive in signal(count, len(rest), experience.seeds(1)[0]):
-        inputs.append(np.clip(rest + amplitude * drive, -1, 1).astype(np.float32))
-        step = stream.step(inputs[-1][None])
-        y = measured(step.reached).astype(float)
-        y[wraps] -= turns[wraps] * np.round((y - outputs[-1])[wraps] / turns[wraps])
-        outputs.append(y)
-        lost = step.terminated[0] or np.any(np.abs(y) > np.abs(outputs[0]) + reach)
-        if lost and len(inputs) < SETTLING:
-            amplitude = max(0.7 * amplitude, 0.02 if len(inputs) < 5 else min(amplitude, 0.1))
-        elif len(inputs) % SETTLING == 0:
-            amplitude = min(1.1 * amplitude, 1.0)
-        if lost or step.truncated[0]:
-            kept = len(inputs) - lost  # the step that left may have met a limit of the sensors
-            runs.append(Run(np.array(inputs[:kept]), np.array(outputs[: kept + 1])))
-            stream.restart(np.ones(1, bool))
-            inputs, outputs = [], [measured(stream.obs)]
-    return [run for run in [*runs, Run(np.array(inputs), np.array(outputs))] if len(run.u)]
+    wraps, slices, ny = turns > 0, layout.slices, len(layout.output_names)
+    measured = np.r_[slices["outputs"].start + np.arange(ny), slices["sensors"]]
+    drives, amplitude = signal(count, len(rest), rng), 0.3
+    if controller:  # quick moves, in bursts of all sizes
+        drives = steps(count, len(rest), rng, (1, 6)) * steps(count, 1, rng + 1, (10, 40))
+    runs: list[Run] = []
+    while count:
+        control = controller() if controller else lambda _: rest[None]
+        inputs, outputs, scores = [rest], [stream.obs[0, measured].astype(float)], []
+        over = False
+        while count and not over:
+            count -= 1
+            action = np.clip(control(stream.obs) + amplitude * drives[count], -1, 1)
+            step = stream.step(action.astype(np.float32))
+            y = step.reached[0, measured].astype(float)
+            y[wraps] -= turns[wraps] * np.round((y - outputs[-1])[wraps] / turns[wraps])
+            beyond = np.where(wraps, 0.0, np.abs(y)) if controller else np.abs(y)
+            lost = step.terminated[0] or (beyond > np.abs(outputs[0]) + reach).any()
+            if lost and len(inputs) < SETTLING:
+                amplitude = max(0.7 * amplitude, 0.02 if len(inputs) < 5 else min(amplitude, 0.1))
+            elif controller and (lost or beyond[:ny].max() > 1.4):
+                amplitude *= 0.7 if lost else 0.95
+            elif len(inputs) % SETTLING == 0:
+                amplitude = min(1.1 * amplitude, 1.0)
+            if not lost:  # the step that left may have met a limit of the sensors
+                inputs.append(action[0])
+                outputs.append(y)
+                scores.append(np.append(step.reached[0, slices["error"]], -step.reward[0]))
+            over = lost or step.truncated[0]
+        stream.restart(np.ones(1, bool))
+        if scores:
+            u, scored = np.array(inputs), np.array(scores)
+            sizes = [np.abs(part).mean(axis=1) for part in (scored[:, :-1], np.diff(u, axis=0))]
+            runs.append(Run(u[1:], np.array(outputs), np.column_stack([*sizes, scored[:, -1]])))
+    return runs

@@ -62,6 +62,7 @@ class Experience:
         ):
             raise ValueError(f"steps must be a whole number, 0 or more, not {steps!r}.")
         self.budget, self.used = int(steps), 0
+        self.failures = 0  # episodes that terminated
         self.curve: list[tuple[int, float]] = []
         self._source, self._env, self._rng = env, as_env(env), rng
         self._native = vector_like(self._env)
@@ -138,6 +139,7 @@ class Experience:
             total += reward
             if not (running := width - int(np.count_nonzero(terminated | truncated))):
                 break
+        self.failures += int(np.count_nonzero(terminated))
         self.spend(steps, [total.mean() * (self.horizon or length) / length])
         return -total / length
 
@@ -188,6 +190,7 @@ class Stream:
             over, reached = info["_final_obs"], self.obs.copy()
             reached[over] = np.stack(info["final_obs"][over])
             finished = self._returns[over]
+            self._experience.failures += int(np.count_nonzero(terminated))
             self._returns[over] = 0.0
         self._experience.spend(self.width, finished)
         return Transition(self.obs, reward, terminated, truncated, reached)

@@ -14,16 +14,20 @@ Move = Callable[[float, Array], Array]  # from a gain's value and steps z, which
 
 
 class Knob(NamedTuple):
-    """One gain of one loop, and how the search moves it."""
+    """One number among the gains, and how the search moves it."""
 
     field: str
-    loop: int
+    at: tuple[int, ...]  # the loop, then the place in the field if that is an array
     move: Move
 
 
 def scaled(knee: float) -> Move:
     """By factors while the gain is above `knee`, and by steps, even through zero, below it."""
     return lambda value, z: knee * np.sinh(np.clip(np.arcsinh(value / knee) + z, -15, 15))
+
+
+def shifted(step: float) -> Move:
+    return lambda value, z: value + step * z
 
 
 def between(low: float, high: float, pace: float = 1.0) -> Move:
@@ -40,22 +44,26 @@ def factor_between(low: float, high: float) -> Move:
 
 
 def tune(
-    experience: Experience, law: Any, starts: list[Array], knobs: Callable[[Array], list[Knob]]
+    experience: Experience,
+    law: Any,
+    starts: list[Array],
+    knobs: Callable[[Array], list[Knob]],
+    other: Callable[[Array], Array] = np.copy,
 ) -> Array:
     """Spend what is left of the budget on the best gains that can be reached from `starts`.
 
     A small budget only tells the starts apart. A large one first races several wide searches,
-    because leads and weights have more than one good setting.
+    because leads and weights have more than one good setting. Half of those begin at the best
+    start, and half at `other` of it.
     """
     horizon, budget = experience.horizon or 200, experience.left
     if budget < 60 * horizon:
         return best_of(experience, law, starts, budget)
     check = min(max(budget // 25, 20 * horizon), budget // 5)
     best = best_of(experience, law, starts, check)
-    races = min(budget // (400 * horizon * len(knobs(best))), 8)
-    if races > 1:
-        each = budget // 2 // races
-        ends = [search(experience, law, best, knobs(best), each, 1.0) for _ in range(races)]
+    if pairs := min(budget // (2500 * horizon * math.isqrt(len(knobs(best)) + 1)), 4):
+        each, wide = budget // 4 // pairs, [(best, 1.0), (other(best), 0.6)] * pairs
+        ends = [search(experience, law, at, knobs(best), each, sigma) for at, sigma in wide]
         best = best_of(experience, law, [best, *ends], check)
     tuned = search(experience, law, best, knobs(best), experience.left - check, 0.3)
     return best_of(experience, law, [tuned, best], check)
@@ -77,8 +85,8 @@ def search(
 
     def gains(z: Array) -> Array:
         result = np.tile(start, (len(z), 1))
-        for (field, loop, move), column in zip(knobs, z.T, strict=True):
-            result[field][:, loop] = move(start[field][loop], column)
+        for (field, at, move), column in zip(knobs, z.T, strict=True):
+            result[field][:, *at] = move(start[field][at], column)
         return result
 
     seed = int(experience.seeds(1)[0]) % 2**32
@@ -108,3 +116,14 @@ def episode_length(experience: Experience, affordable: int) -> int:
     """Whole episodes where the budget allows, and otherwise at least half of one."""
     horizon = experience.horizon or 200
     return int(np.clip(affordable, (horizon + 1) // 2, horizon))
+
+
+def climb(
+    experience: Experience, law: Any, start: Array, knobs: Sequence[Knob], steps: int
+) -> Array:
+    """Try each knob once up and once down, for a law that is too slow for `search`."""
+    for field, at, move in knobs:
+        candidates = np.tile(start, (3, 1))
+        candidates[field][1:, *at] = move(start[field][at], np.array([-0.6, 0.6]))
+        start = best_of(experience, law, list(candidates), steps // len(knobs))
+    return start

@@ -11,7 +11,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from nc_agents.agent import Agent
-from nc_agents.control.pid.pid import MIN_STEPS, PID
+from nc_agents.control.pid.design import MIN_STEPS
+from nc_agents.control.pid.pid import PID
 from nc_agents.experience import Experience, Stream, Transition
 from nc_agents.interface import Interface
 from nc_agents.registry import agent_class, build, settings_of

@@ -1,0 +1,1 @@
+"""A rule base, alone and in four partnerships with a network."""

@@ -1,0 +1,1 @@
+"""Controllers that drive all inputs at once, by way of a neural model of the plant."""
