@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,18 @@ def data():
     if "NC_TEST_DATA" not in os.environ:
         pytest.skip("NC_TEST_DATA is not set")
     return Path(os.environ["NC_TEST_DATA"])
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Runs `nc-envs LINE` in an empty folder, and gives its exit code and all that it printed."""
+    from nc_baselines import cli
+
+    def run(line):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["nc-envs", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        return stopped.value.code, "".join(capsys.readouterr())
+
+    return run

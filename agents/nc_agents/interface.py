@@ -1,5 +1,6 @@
 """All that an agent is told of an env: spaces, sample time and observation layout."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -7,10 +8,14 @@ import numpy as np
 from gymnasium import spaces
 
 from nc_envs.arrays import Array
+from nc_envs.checks import floats, number, whole
+from nc_envs.names import require_known
 from nc_envs.tracking.layout import Frames, Layout
 from nc_envs.tsp.layout import TourLayout
 
 LAYOUTS = {kind.__name__: kind for kind in (Layout, Frames, TourLayout)}
+SPACES = ("observation_space", "action_space")
+MAX_SIZE = 2**24  # of a saved space: its numbers, or its choices
 
 
 @dataclass(frozen=True)
@@ -60,24 +65,41 @@ class Interface:
 
     def to_json(self) -> dict[str, Any]:
         layout = self.layout and {"kind": type(self.layout).__name__, **asdict(self.layout)}
-        return {
-            "observation_space": _space_to_json(self.observation_space),
-            "action_space": _space_to_json(self.action_space),
-            "dt": self.dt,
-            "layout": layout,
-        }
+        described = {name: _space_to_json(getattr(self, name)) for name in SPACES}
+        return described | {"dt": self.dt, "layout": layout}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         fields = {name: tupled(value) for name, value in (data["layout"] or {}).items()}
         layout = LAYOUTS[fields.pop("kind")](**fields) if fields else None
-        observations, actions = data["observation_space"], data["action_space"]
-        return cls(_space_from_json(observations), _space_from_json(actions), data["dt"], layout)
+        observations, actions = (_space_from_json(data[name]) for name in SPACES)
+        if isinstance(layout, Layout):
+            _check_layout(layout, observations, actions)
+        elif isinstance(layout, TourLayout) and observations.shape != (layout.size,):
+            raise ValueError("its layout does not fit its spaces.")
+        dt = None if data["dt"] is None else number("dt", data["dt"])
+        return cls(observations, actions, dt, layout)
 
 
 def tupled(value: Any) -> Any:
     """JSON's lists as the tuples that frozen records hold."""
     return tuple(map(tupled, value)) if isinstance(value, list) else value
+
+
+def _check_layout(layout: Layout, observations: Any, actions: Any) -> None:
+    """Compiled laws index by the layout, and check no index."""
+    outputs, inputs = len(layout.output_names), len(layout.input_names)
+    sensors, rows = len(layout.sensor_names), [shape[0] for shape in layout.shapes.values()]
+    shapes = [floats(name, getattr(layout, name)).shape for name in ("ranges", "rest", "wrapped")]
+    if not (
+        all(type(count) is int and count > 0 for count in rows)
+        and observations.shape == (layout.size,)
+        and (observations, actions) == layout.spaces()
+        and shapes == [(outputs + inputs + sensors, 2), (inputs,), (outputs,)]
+        and np.isfinite(floats("rest", layout.rest)).all()
+        and [sensor in range(-1, sensors) for sensor in layout.inner] == [True] * outputs
+    ):
+        raise ValueError("its layout does not fit its spaces.")
 
 
 def _spaces(env: Any) -> tuple[Any, Any]:
@@ -96,6 +118,11 @@ def _space_to_json(space: Any) -> dict[str, Any]:
 
 def _space_from_json(data: dict[str, Any]) -> spaces.Space:
     if "n" in data:
-        return spaces.Discrete(data["n"], start=data["start"])
+        return spaces.Discrete(
+            whole("n", data["n"], 1, MAX_SIZE), start=whole("start", data["start"], -(2**62))
+        )
+    sides = [whole("A side of a space", side, 1) for side in data["shape"]]
+    whole("The size of a space", math.prod(sides), 1, MAX_SIZE)
+    require_known("dtype", [data["dtype"]], [np.dtype(code).name for code in "?bBhHiIqQefd"])
     low, high = (np.full(data["shape"], data[bound], data["dtype"]) for bound in ("low", "high"))
     return spaces.Box(low, high, dtype=data["dtype"])

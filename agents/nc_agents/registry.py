@@ -7,6 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
+
 from nc_agents import storage, tsp
 from nc_agents.agent import FORMAT, Agent
 from nc_agents.experience import EnvLike, as_env
@@ -106,14 +108,15 @@ def build(name: str, interface: Interface, settings: Any, seed: int) -> Agent:
 def load(path: str | Path, env: EnvLike = None) -> Agent:
     """Open a saved agent. If an env is given, one that does not match the agent is refused."""
     header, arrays = storage.read(path, "agent", FORMAT)
-    try:
+    with storage.unpacking(path):
         settings = settings_of(header["name"], header["settings"])
         interface = Interface.from_json(header["interface"])
         agent = build(header["name"], interface, settings, header["seed"])
         agent.steps_used, agent.curve = int(header["steps_used"]), list(tupled(header["curve"]))
         agent._restore(arrays)
-    except (AttributeError, IndexError, KeyError, RuntimeError, TypeError) as error:
-        raise ValueError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+        for name, array in agent._arrays().items():
+            if np.shape(arrays.get(name, array)) != np.shape(array) or np.isnan(array).any():
+                raise ValueError(f"its array {name!r} has the wrong shape, or holds NaN.")
     agent.rng = agent.rng.spawn(agent.steps_used % 1009 + 1)[-1]  # not the episodes it has seen
     if env is not None:
         env = as_env(env)

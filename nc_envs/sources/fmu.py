@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -136,8 +136,8 @@ def from_fmu(
 
     try:
         description = read_model_description(str(path))
-    except (BadZipFile, KeyError) as error:
-        raise ValueError(f"{path} is not an FMU: {error}.") from error
+    except Exception as error:  # FMPy passes on those of zipfile, lxml and its own checks
+        raise ValueError(f"{path} is not an FMU, or cannot be read: {error}.") from error
     if description.coSimulation is None or description.fmiVersion.startswith("1"):
         raise ValueError(f"{path} is not a co-simulation FMU of FMI 2 or 3.")
     if (dt := dt or getattr(description.defaultExperiment, "stepSize", None)) is None:

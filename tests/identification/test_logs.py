@@ -120,3 +120,12 @@ def test_a_damaged_first_row_is_no_header_and_a_units_row_no_data(tmp_path):
         read_log(tmp_path / "log.csv", "u", "y", time="t")
     (tmp_path / "log.csv").write_text("\n".join(["t,u,y", "-,V,K", *rows]))
     assert len(read_log(tmp_path / "log.csv", "u", "y", time="t").y[0]) == 49
+
+
+@pytest.mark.parametrize("row", [0, 20])
+@pytest.mark.parametrize("top", ["", "t,u,y\n", "# t,u,y\n"])
+def test_a_row_that_begins_with_a_spreadsheets_error_is_data(tmp_path, top, row):
+    rows = [f"{'#DIV/0!' if k == row else k},{k % 7},{k % 5}" for k in range(50)]
+    assert len(read(tmp_path / "a.csv", top + "\n".join(rows), time=None).y[0]) == 50
+    with pytest.raises(ValueError, match=f"Row {row + 1 + bool(top)}: '#DIV/0!'"):
+        read_log(tmp_path / "a.csv", 1, 3)

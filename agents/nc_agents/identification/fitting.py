@@ -16,6 +16,7 @@ from nc_agents.identification.settings import AUTO, KINDS, LINEAR, Settings
 from nc_agents.identification.signals import Channels, records
 from nc_agents.identification.validation import Trial
 from nc_envs.arrays import Array
+from nc_envs.checks import positive, whole
 from nc_envs.names import require_known
 
 SHORT_HORIZON = 40  # rows
@@ -48,8 +49,7 @@ def identify(
     require_known("model", wanted, ["auto", *KINDS])
     require_known("setting", settings, [field.name for field in fields(Settings)])
     kinds = [kind for kind in KINDS if kind in wanted or ("auto" in wanted and kind in AUTO)]
-    if not 0 < dt < math.inf:
-        raise ValueError(f"dt must be a positive number, not {dt}.")
+    dt, seed = positive("dt", dt), whole("seed", seed)
     chosen, pairs = Settings(**settings), records(u, y)
     causes = Channels.of(np.vstack([a for a, _ in pairs]), "input", inputs)
     effects = Channels.of(np.vstack([b for _, b in pairs]), "output", outputs)
@@ -67,7 +67,7 @@ def identify(
 
     def finished(trial: Trial) -> Model:
         simulator = neural.finished(search, trial)
-        facts = float(dt), causes, effects, trial.error, lags, lead, search.rows_fitted
+        facts = dt, causes, effects, trial.error, lags, lead, search.rows_fitted
         return Model(trial.kind, trial.structure, *facts, simulator)
 
     winner = best(trials)

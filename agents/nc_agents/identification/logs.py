@@ -1,6 +1,5 @@
 """A logged experiment: chosen columns on an even time grid, with a note for all that was done."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import pandas as pd
 from nc_agents.identification.signals import MAX_ROWS, MIN_RECORD, MIN_ROWS
 from nc_agents.identification.tables import column, numbers, read_table
 from nc_envs.arrays import Array
+from nc_envs.checks import positive
 
 Column = str | int
 LONGEST_GAP = 5  # samples; over a longer gap the inputs are unknown, so the log is split there
@@ -46,10 +46,7 @@ def read_log(
     With `time`, rows are put on an even grid, of spacing `dt` if given. Dates count in seconds.
     Without it, rows are `dt` apart.
     """
-    if dt is not None and not 0 < dt < math.inf:
-        raise ValueError(f"dt must be a positive number, not {dt}.")
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"The decimal mark is '.' or ',', not {decimal!r}.")
+    dt = None if dt is None else positive("dt", dt)
     frame, notes = read_table(path), []
     if frame.iloc[-1].astype("string").str.fullmatch(SUMMARY, case=False).any():
         notes.append(f"Row {frame.index[-1]} is a summary, and is left out.")

@@ -14,7 +14,9 @@ from nc_agents.identification.plant import as_plant, rest
 from nc_agents.identification.series import WINDOW, Series
 from nc_agents.identification.signals import Channels, table
 from nc_agents.identification.simulators import Committee, Simulator, Stack, free_run
+from nc_agents.identification.soundness import LONGEST_LAG, check_simulator
 from nc_envs.arrays import Array
+from nc_envs.checks import number, positive, whole
 from nc_envs.plant import Plant
 
 FORMAT = 1
@@ -103,14 +105,15 @@ _PLAIN = ("kind", "structure", "dt", "validation", "lead", "rows_fitted")
 def load_model(path: str | Path) -> Model:
     """Open a file that `Model.save` wrote. It needs no torch, and runs no code from the file."""
     header, arrays = storage.read(path, "model", FORMAT)
-    try:
+    with storage.unpacking(path):
         saved = header["model"]
-        return Model(
-            **{name: saved[name] for name in _PLAIN},
-            inputs=Channels(**saved["inputs"]),
-            outputs=Channels(**saved["outputs"]),
-            lags=[Lag(**lag) for lag in saved["lags"]],
-            simulator=(Stack if "shape" in arrays else Committee).from_arrays(arrays),
-        )
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise ValueError(f"{path} is a damaged model ({error}).") from error
+        inputs, outputs = Channels(**saved["inputs"]), Channels(**saved["outputs"])
+        simulator = (Stack if "shape" in arrays else Committee).from_arrays(arrays)
+        check_simulator(simulator, len(inputs.names), len(outputs.names))
+        positive("dt", saved["dt"])
+        lead = None if saved["lead"] is None else whole("lead", saved["lead"], 0, LONGEST_LAG)
+        lags = [Lag(**lag) for lag in saved["lags"]]
+        for lag in lags:
+            number("A lag with its delay", lag.lag + lag.delay)
+        plain: dict[str, Any] = {name: saved[name] for name in _PLAIN} | {"lead": lead}
+        return Model(**plain, inputs=inputs, outputs=outputs, lags=lags, simulator=simulator)

@@ -55,15 +55,6 @@ class Recurrence:
     def replace(self, **changes: Any) -> Self:
         return replace(self, **changes)
 
-    def check(self) -> None:
-        """Refuse parts that do not fit together, since compiled code checks no index."""
-        width, signals = self.size + len(self.taps), self.sizes[-1]
-        count = width * signals + (self.sizes[:-1] + 1) @ self.sizes[1:]
-        found = self.sizes[0], len(self.weights), self.pace.shape, self.limits.shape
-        sound = min(self.sizes) >= 0 and self.depth > 0 and 0 < self.outputs <= signals
-        if found != (width, count, (signals,), (2, signals)) or not sound:
-            raise ValueError("the weights do not fit the network")
-
     def clues(self, series: Series, rows: Array) -> Array:
         """What is known of the state at `rows`: the last outputs, the drive, and a constant."""
         past, drive = series.past(self.depth, rows), series.drive(self.taps, rows)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nc_envs.arrays import Array
+from nc_envs.checks import floats
 
 MAX_ROWS, MAX_CHANNELS, MIN_ROWS, MIN_RECORD = 10_000_000, 16, 40, 8
 
@@ -20,6 +21,18 @@ class Channels:
     deviation: list[float]
     low: list[float]
     high: list[float]
+
+    def __post_init__(self) -> None:
+        scales = floats("The scales", [self.mean, self.deviation, self.low, self.high])
+        if not (
+            scales.shape == (4, len(self.names))
+            and np.isfinite(scales).all()
+            and (scales[1] > 0).all()
+            and (scales[2] < scales[3]).all()
+        ):
+            raise ValueError(f"The channels {self.names} need finite means and ranges, one each.")
+        for name, values in zip(("mean", "deviation", "low", "high"), scales, strict=True):
+            object.__setattr__(self, name, values.tolist())
 
     @classmethod
     def of(cls, values: Array, role: str, names: Sequence[str] | None) -> Self:
@@ -53,7 +66,7 @@ class Channels:
 
 def table(values: Any, name: str, width: int | None = None, gaps: bool = False) -> Array:
     """Floats (rows, channels). NaN marks an unknown value where `gaps` allows."""
-    array = np.asarray(values, float)
+    array = floats(name, values)
     array = array[:, None] if array.ndim == 1 else array
     if array.ndim != 2 or not array.size or array.shape[1] != (width or array.shape[1]):
         raise ValueError(f"{name} must have shape (T, {width or 'n'}), not {np.shape(values)}.")

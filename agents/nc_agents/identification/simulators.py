@@ -38,6 +38,13 @@ class Encoder:
     shape: Array
     weights: Array
 
+    def arrays(self) -> dict[str, Array]:
+        return {"encoder_shape": self.shape, "encoder_weights": self.weights}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self:
+        return cls(arrays["encoder_shape"], arrays["encoder_weights"])
+
     @staticmethod
     def sees(series: Series, rows: Array) -> Array:
         return np.concatenate([series.u[rows], series.past(1, rows)], axis=-1)
@@ -87,20 +94,16 @@ class Committee:
             for i, member in enumerate(self.members)
             for field in fields(Recurrence)
         }
-        return (
-            own
-            | {"parties": np.array([*self.splits, len(self.members)])}
-            | _encoder_arrays(self.encoder)
-        )
+        own["parties"] = np.array([*self.splits, len(self.members)])
+        return own | (self.encoder.arrays() if self.encoder else {})
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
         *splits, count = arrays["parties"].tolist()
         rows = ([arrays[f"{i}.{field.name}"] for field in fields(Recurrence)] for i in range(count))
         members = tuple(Recurrence(*(v if v.ndim else v.item() for v in row)) for row in rows)  # type: ignore[arg-type]
-        for member in members:
-            member.check()
-        return cls(members, _encoder_from(arrays, sum(m.size for m in members)), tuple(splits))
+        encoder = Encoder.from_arrays(arrays) if "encoder_shape" in arrays else None
+        return cls(members, encoder, tuple(splits))
 
     def _each(self, states: Array) -> Any:
         return zip(self.members, np.split(states, self.places[1:-1], axis=-1), strict=True)
@@ -134,16 +137,11 @@ class Stack:
 
     def arrays(self) -> dict[str, Array]:
         own = {"taps": self.taps, "shape": self.shape, "weights": self.weights}
-        return own | _encoder_arrays(self.encoder)
+        return own | self.encoder.arrays()
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
-        m, n, outputs, layers, gates = arrays["shape"]
-        count = gates * n * (m - n + layers * (2 * n + 1)) + outputs * (n + 1)
-        encoder = _encoder_from(arrays, n * layers * (1 + (gates > 1)))
-        if not encoder or (len(arrays["taps"]), len(arrays["weights"])) != (m, count):
-            raise ValueError("the weights do not fit the network")
-        return cls(arrays["taps"], arrays["shape"], arrays["weights"], encoder)
+        return cls(arrays["taps"], arrays["shape"], arrays["weights"], Encoder.from_arrays(arrays))
 
 
 def free_run(simulator: Simulator, series: Series, stretches: Array, given: int = WINDOW) -> Array:
@@ -152,17 +150,3 @@ def free_run(simulator: Simulator, series: Series, stretches: Array, given: int 
     windows = np.column_stack([np.maximum(first - given, series.origin[first]), first])
     starts = simulator.begin(series, windows)
     return simulator.measure(simulator.run(series, np.c_[first - 1, end], starts))[:, 1:]
-
-
-def _encoder_arrays(encoder: Encoder | None) -> dict[str, Array]:
-    return {"encoder_shape": encoder.shape, "encoder_weights": encoder.weights} if encoder else {}
-
-
-def _encoder_from(arrays: dict[str, Array], size: int) -> Encoder | None:
-    if "encoder_shape" not in arrays:
-        return None
-    m, n, *rest = shape = arrays["encoder_shape"]
-    weights = arrays["encoder_weights"]
-    if rest != [size, 1, 1] or len(weights) != 2 * n * (m + n + 1) + size * (2 * n + 1):
-        raise ValueError("the weights do not fit the encoder")
-    return Encoder(shape, weights)

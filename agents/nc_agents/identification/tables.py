@@ -2,6 +2,7 @@
 
 import csv
 import re
+import zlib
 from collections import Counter
 from io import StringIO
 from itertools import islice
@@ -16,7 +17,10 @@ from nc_envs.names import require_known
 MAX_BYTES = 1_000_000_000
 HEAD = 200  # lines in which to find the separator and the header
 SEPARATORS = ("\t", ";", ",", "|", r"\s+")  # where two fit, the earlier is the separator
+UNREADABLE = (pd.errors.ParserError, csv.Error, BadZipFile, zlib.error, KeyError, SyntaxError)
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?"}
+_CELL_ERROR = r"#(N/A|[A-Z]+(/0)?[!?])"  # as spreadsheets write them
+_COMMENT = re.compile(rf"^(?!{_CELL_ERROR})#.*", re.MULTILINE)
 _DATUM = re.compile(r"[-+−]?[\d.,][\d\s.,:/'eETZz+-]*([AaPp][Mm])?|.*\d:\d\d.*")
 _UNIT = re.compile(r"[\[(].*[\])]|\w+/\w+|°\w|deg\w?|[mk]?[smgVAWKN]|sec|min|k?Pa|bar|rad|rpm|%|-|")
 
@@ -27,13 +31,15 @@ def read_table(path: str | Path) -> pd.DataFrame:
     Titles above the header are passed over. Without a header, columns are named "1", "2", ….
     """
     path = Path(path)
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is a folder or a device, not a file.")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES // 10**9} GB.")
     try:
         frame = _workbook(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _text(path)
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.") from error
-    except (pd.errors.ParserError, BadZipFile, csv.Error) as error:
+    except UNREADABLE as error:
         raise ValueError(f"{path} is not a readable table: {error}") from error
     return frame.dropna(how="all")
 
@@ -56,6 +62,8 @@ def column(frame: pd.DataFrame, choice: str | int) -> pd.Series:
 
 def numbers(cells: pd.Series, decimal: str | None = None) -> pd.Series:
     """The column as floats, with NaN where it is empty. `decimal` is "." or ",", or is inferred."""
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     if cells.dtype.kind in "biuf" and decimal != ",":
         return _finite(cells.astype(float), cells)
     text = cells.astype("string").str.strip()
@@ -108,7 +116,7 @@ def _text(path: Path) -> pd.DataFrame:
     first, names = _layout(splits[separator], path)
     text = path.read_text(encoding="utf-8-sig").split("\n", first)[-1]
     frame = pd.read_csv(
-        StringIO(re.sub(r"(?m)^#(?!N/A).*", "", text)),
+        StringIO(_COMMENT.sub("", text)),
         sep=separator,
         names=range(len(names) + 1),
         index_col=False,
@@ -130,7 +138,7 @@ def _cells(line: str, separator: str) -> list[str]:
 def _is_data(row: list[str]) -> bool:
     filled = [cell.strip() for cell in row if cell.strip()]
     data = sum(bool(_DATUM.fullmatch(cell)) for cell in filled)
-    return data >= 2 and not filled[0].startswith("#")
+    return data >= 2 and not _COMMENT.match(filled[0])
 
 
 def _agreement(rows: list[list[str]]) -> int:
@@ -153,7 +161,7 @@ def _layout(rows: list[list[str]], path: Path) -> tuple[int, list[str]]:
     def is_faulty_data(row: list[str]) -> bool:
         cells = [cell.strip() for cell in row if cell.strip()]
         under_names = len(above) > 1 and filled[above[-2]] == width and _is_data(row)
-        faulty = under_names or not _is_word(cells[0])
+        faulty = under_names or not _is_word(cells[0]) or bool(re.match(_CELL_ERROR, cells[0]))
         return len(row) == width and faulty and any(map(_DATUM.fullmatch, cells))
 
     def is_units(row: list[str]) -> bool:

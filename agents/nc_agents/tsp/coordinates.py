@@ -46,8 +46,6 @@ def read_coordinates(
     """
     from nc_agents.identification.tables import column, numbers, read_table  # pandas is slow
 
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     frame = read_table(path)
     for place, name in enumerate(frame.columns, 1):
         if name != str(place) and re.fullmatch(r"[-+−]?[\d.,]*\d", name):

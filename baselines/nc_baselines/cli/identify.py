@@ -3,11 +3,12 @@
 import json
 import sys
 from dataclasses import asdict
-from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+from nc_baselines.cli.output import picture_format, require_writable, write_figure
 
 if TYPE_CHECKING:
     from nc_agents.identification import Model
@@ -42,16 +43,13 @@ def identify(
 ) -> None:
     """Fit a model to a log, test it on rows that it never saw, and save it for `bench`."""
     import numpy as np
-    from matplotlib.backend_bases import FigureCanvasBase
 
     from nc_agents import identification
     from nc_agents.identification.assessment import assess, hold_out
     from nc_baselines.report.fit import fit_figure
-    from nc_envs.files import write_whole
-    from nc_envs.names import require_known
 
-    plot = plot or out.with_name(out.name + ".png")
-    require_known("picture format", [plot.suffix[1:]], FigureCanvasBase.get_supported_filetypes())
+    plot = plot or Path(f"{out}.png")
+    picture_format(plot)
     _refuse_to_overwrite(out, plot, [log, test or log])
     if (test_input is None) != (test_output is None):
         raise ValueError("--test-input and --test-output go together.")
@@ -74,9 +72,8 @@ def identify(
         data.u, data.y, data.dt, model.split(","), seed, order=order, delay=delay, **names
     )
     fitted.save(out)
-    result, picture = assess(fitted, unseen), BytesIO()
-    fit_figure(fitted, result).savefig(picture, format=plot.suffix[1:], dpi=110)
-    write_whole(plot, picture.getvalue())
+    result = assess(fitted, unseen)
+    write_figure(plot, fit_figure(fitted, result))
     rows = sum(map(len, data.u))
     report = _report(fitted, result, rows, notes + _remarks(fitted, result, rows))
     report |= {"file": str(out), "plot": str(plot)}
@@ -89,6 +86,8 @@ def identify(
 def _refuse_to_overwrite(out: Path, plot: Path, logs: list[Path]) -> None:
     from nc_agents.identification import load_model
 
+    require_writable(out)
+    require_writable(plot)
     if plot.resolve() in [path.resolve() for path in (out, *logs)]:
         raise ValueError(f"--plot {plot} would overwrite the log or the model.")
     if out.exists() and out.stat().st_size:

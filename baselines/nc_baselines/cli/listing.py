@@ -2,9 +2,12 @@
 
 import ast
 from enum import StrEnum
+from functools import cache
 from typing import Annotated, Any
 
 import typer
+
+from nc_envs.digest import locate
 
 
 class Kind(StrEnum):
@@ -32,11 +35,15 @@ def _show(title: str, sources: dict[str, Any]) -> None:
 
 def _summary(source: Any) -> str:
     """The first line of the docstring of "module:name", read without importing torch or Numba."""
-    from nc_envs.digest import locate
+    module, _, name = source.partition(":") if isinstance(source, str) else ("", "", "")
+    return (_docstrings(module).get(name) or "").partition("\n")[0] if name else ""
 
-    module, _, name = str(source).partition(":")
-    path = locate(module) if isinstance(source, str) else None
-    for node in ast.parse(path.read_bytes()).body if path else ():
-        if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == name:
-            return (ast.get_docstring(node) or "").partition("\n")[0]
-    return ""
+
+@cache
+def _docstrings(module: str) -> dict[str, str | None]:
+    path = locate(module)
+    return {
+        node.name: ast.get_docstring(node)
+        for node in (ast.parse(path.read_bytes()).body if path else ())
+        if isinstance(node, ast.ClassDef | ast.FunctionDef)
+    }

@@ -1,6 +1,5 @@
 """nc-envs train, and nc-envs run"""
 
-from io import BytesIO
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +7,7 @@ from typer import Argument, Option
 
 from nc_baselines.bench.study import parse_agent, parse_settings
 from nc_baselines.cli.bench import PLANT_HELP, EnvOptions
+from nc_baselines.cli.output import require_writable, write_figure, write_frames
 
 PlantArgument = Annotated[str, Argument(help=PLANT_HELP)]
 MAX_FRAMES = 200
@@ -26,9 +26,9 @@ def train(
     """Train one agent on one plant, and save it."""
     import nc_agents
 
-    if out.is_dir() or (out.exists() and not force):
+    require_writable(out)
+    if out.exists() and not force:
         raise FileExistsError(f"{out} exists: choose another file, or replace it with --force.")
-    out.parent.mkdir(parents=True, exist_ok=True)
     name, settings = parse_agent(agent)
     env = _env(plant, scenario, options)
     learner = nc_agents.make(name, env, seed, **settings).learn(env, steps, progress=True)
@@ -46,31 +46,30 @@ def run(
     scenario: str = "nominal",
     options: EnvOptions = None,
     show: Annotated[bool, Option("--show", help="Watch it in a window.")] = False,
+    frozen: Annotated[bool, Option("--frozen", help="Switch its adaptation off.")] = False,
 ) -> None:
-    """Play one episode with a saved agent, and plot or animate it."""
+    """Play one episode with a saved agent, and plot it with the agent's signals, or animate it."""
     import nc_agents
 
     if plot and (show or plot.suffix.lower() not in (".png", ".gif")):
         raise ValueError(f"--plot writes a .png or a .gif file, and not with --show: got {plot}.")
-    mode = "human" if show else plot and "rgb_array"
-    with _env(plant, scenario, options, render_mode=mode) as env:
-        agent = nc_agents.load(file, env)
-        animated = plot is not None and plot.suffix.lower() == ".gif"
-        every = -(-env.unwrapped.horizon // MAX_FRAMES)
-        obs, _ = env.reset(seed=seed)
-        frames, rewards, terminated, truncated = [], [], False, False
-        while not (terminated or truncated):
-            obs, reward, terminated, truncated, _ = env.step(agent.act(obs))
-            rewards.append(reward)
-            if plot and (terminated or truncated or (animated and len(rewards) % every == 0)):
-                frames.append(env.render())
-        if hasattr(env.unwrapped, "plant"):
-            failure = f", failed at step {len(rewards)}" if terminated else ""
-            print(f"Cost {-sum(rewards) / env.unwrapped.horizon:.4g} a step{failure}.")
-        else:
-            print(f"Tour cost {-sum(rewards):.8g}.")
     if plot:
-        _write_picture(plot, frames)
+        require_writable(plot)
+    with _env(plant, scenario, options, render_mode="human" if show else "rgb_array") as env:
+        agent, tours = nc_agents.load(file, env), not hasattr(env.unwrapped, "plant")
+        if frozen and not agent.adaptive:
+            raise ValueError(f"--frozen stops adaptation, but this {agent.name} does not adapt.")
+        frames = 0 if plot is None else MAX_FRAMES if plot.suffix.lower() == ".gif" else int(tours)
+        episode = nc_agents.record(agent.frozen() if frozen else agent, env, seed, frames)
+    failure = f", failed at step {len(episode.rewards)}" * episode.terminated
+    print(
+        f"Tour cost {episode.cost:.8g}." if tours else f"Cost {episode.cost:.4g} a step{failure}."
+    )
+    if plot:
+        if frames:
+            write_frames(plot, episode.frames)
+        else:
+            write_figure(plot, episode.plot())
         print(f"Wrote {plot}.")
 
 
@@ -78,20 +77,3 @@ def _env(plant: str, scenario: str, options: list[str] | None, **more: Any) -> A
     from nc_baselines.bench.problem import resolve
 
     return resolve(plant, plant, parse_settings(options or [])).env(scenario, **more)
-
-
-def _write_picture(path: Path, frames: list[Any]) -> None:
-    from PIL import Image
-
-    from nc_envs.files import write_whole
-
-    last, stream = Image.fromarray(frames[-1]), BytesIO()
-    if path.suffix.lower() == ".png":
-        last.save(stream, "PNG")
-    else:
-        palette = last.quantize(64)
-        images = [
-            Image.fromarray(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames
-        ]
-        images[0].save(stream, "GIF", save_all=True, append_images=images[1:], duration=50, loop=0)
-    write_whole(path, stream.getvalue())

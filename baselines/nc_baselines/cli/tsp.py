@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Sequence
-from io import BytesIO
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from nc_baselines.bench.study import split
+from nc_baselines.cli.output import require_writable, write_figure
 
 DEFAULT_AGENTS = "nearest,two-opt,hopfield,boltzmann,kohonen,attention"
 
@@ -34,7 +34,7 @@ def tsp(
     instance = read_any(file, split(columns) if columns else None, decimal)
     if animate and not any(text.split(":")[0] == "hopfield" for text in split(agents)):
         raise ValueError("--animate shows the agent hopfield, which is not among --agents.")
-    out.mkdir(parents=True, exist_ok=True)
+    require_writable(out / f"{instance.name}.tour")
     rows = compare(instance, split(agents), seed, steps, prove)
     if as_json:
         print(json.dumps(rows))
@@ -77,7 +77,6 @@ def _write(
     instance: Any, rows: Sequence[dict[str, Any]], out: Path, animate: bool, seed: int
 ) -> list[Path]:
     from nc_baselines.report.tours import tour_gallery
-    from nc_envs.files import write_whole
     from nc_envs.tsp import write_tour
 
     tour, picture, film = _free_paths(out, instance.name, (".tour", ".png", ".gif"))
@@ -86,8 +85,7 @@ def _write(
         write_tour(tour, instance, min(valid, key=lambda row: row["length"])["tour"])
         written.append(tour)
     titled = [(f"{r['agent']}\n{'   '.join(_length_and_gap(r))}", r["tour"]) for r in rows]
-    tour_gallery(instance, titled).savefig(stream := BytesIO(), format="png", dpi=120)
-    write_whole(picture, stream.getvalue())
+    write_figure(picture, tour_gallery(instance, titled))
     written.append(picture)
     networks = [row["agent"] for row in rows if row["agent"].split(":")[0] == "hopfield"]
     if animate and networks:
