@@ -34,7 +34,9 @@ def test_every_spelling_gives_the_same_log(tmp_path_factory, form, header, top, 
     assert_clean(read(tmp_path_factory.mktemp("log") / "a.csv", text.replace("\n", end)))
 
 
-@pytest.mark.parametrize("spelling", ["%Y-%m-%dT%H:%M:%S", "%d.%m.%Y %H:%M:%S", "%H:%M:%S", None])
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m-%dT%H:%M:%S", "%d.%m.%Y %H:%M:%S", "%H:%M:%S", "%d %b %Y %H:%M:%S", None]
+)
 def test_dates_and_workbooks(tmp_path, spelling):
     stamps = pd.date_range("2024-03-04 08:00", periods=60, freq="2s")
     path = tmp_path / ("a.csv" if spelling else "a.xlsx")

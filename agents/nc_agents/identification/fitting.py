@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from nc_agents.identification import neural
-from nc_agents.identification.lag import Lag
-from nc_agents.identification.model import Model
+from nc_agents.identification.model import Lag, Model
 from nc_agents.identification.search import Search, best
 from nc_agents.identification.series import Series
 from nc_agents.identification.settings import AUTO, KINDS, LINEAR, Settings

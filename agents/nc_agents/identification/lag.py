@@ -6,7 +6,6 @@ The fit is on the free-run error. Gains, the offset and each stretch's transient
 are solved for, which leaves a search over τ, ζ and θ. θ need not be a whole number of samples.
 """
 
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -18,16 +17,6 @@ from nc_agents.identification.recurrence import Recurrence
 from nc_agents.identification.series import Series, cut, lengths, padded
 from nc_agents.identification.structures import linear
 from nc_envs.arrays import Array
-
-
-@dataclass(frozen=True)
-class Lag:
-    input: str
-    output: str
-    gain: float  # K
-    lag: float  # τ, in the unit of dt
-    delay: float  # θ, in the unit of dt
-    damping: float | None = None  # ζ, of a second-order lag
 
 
 def discretise(path: Array) -> tuple[Array, Array, int]:

@@ -1,5 +1,6 @@
 """A logged experiment: chosen columns on an even time grid, with a note for all that was done."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from nc_envs.checks import positive
 Column = str | int
 LONGEST_GAP = 5  # samples; over a longer gap the inputs are unknown, so the log is split there
 SUMMARY = r"\s*(grand )?(totals?|sum|mean|average):?\s*"
+_STAMP = re.compile(r"\d[:/-]\w|\d\.\d\d?\.\d{4}|\d{4} \d|[A-Za-z]{3}.*\d|\d [A-Za-z]{3}")
 JITTER = 0.01  # of a sample; time stamps this close to the grid count as on it
 
 
@@ -89,12 +91,8 @@ def _seconds(cells: pd.Series, decimal: str | None, day_first: bool | None) -> A
     """Times from the first row, checked to rise."""
     if cells.isna().any():
         raise ValueError(f"Row {cells.isna().idxmax()} has no time in {cells.name!r}.")
-    try:
-        times = numbers(cells.astype("string") if cells.dtype.kind == "M" else cells, decimal)
-    except ValueError:
-        if not any(mark in str(cells.iloc[0])[1:].lower().replace("e-", "") for mark in ":/- "):
-            raise
-        times = _stamps(cells, day_first)
+    stamped = _STAMP.search(str(cells.iloc[0]))
+    times = _stamps(cells, day_first) if stamped else numbers(cells, decimal)
     t = times.to_numpy(float) - times.iloc[0]
     if len(wrong := np.flatnonzero(~(np.diff(t) > 0)) + 1):
         now, before = cells.iloc[wrong[0]], cells.iloc[wrong[0] - 1]

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nc_agents import storage
-from nc_agents.identification.lag import Lag
 from nc_agents.identification.online import Online
 from nc_agents.identification.plant import as_plant, rest
 from nc_agents.identification.series import WINDOW, Series
@@ -20,6 +19,18 @@ from nc_envs.checks import number, positive, whole
 from nc_envs.plant import Plant
 
 FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Lag:
+    """One path as K exp(−θs) / (τs + 1), or as K exp(−θs) / (τ²s² + 2ζτs + 1)."""
+
+    input: str
+    output: str
+    gain: float  # K
+    lag: float  # τ, in the unit of dt
+    delay: float  # θ, in the unit of dt
+    damping: float | None = None  # ζ, of a second-order lag
 
 
 @dataclass(frozen=True, eq=False, repr=False)
