@@ -1,22 +1,8 @@
-import sys
-
 import pytest
 from benches import Constant
 
 from nc_agents.registry import sources
-from nc_baselines import Results, cli
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    def run(line):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", ["nc-envs", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            cli.main()
-        return stopped.value.code, "".join(capsys.readouterr())
-
-    return run
+from nc_baselines import Results
 
 
 @pytest.fixture

@@ -1,19 +1,26 @@
 """The benchmark and the command line, as a user runs them."""
 
+import math
+import re
 import subprocess
 import sys
+from dataclasses import fields
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
 from benches import stamps
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 from stable_baselines3 import PPO
 
 import nc_agents
 import nc_envs
 from nc_baselines import Results, Study, evaluate, run_study
+from nc_baselines.bench.plan import make_plans
+from nc_baselines.bench.records import Section
 from nc_baselines.bench.run import TEST_SEEDS
 from nc_baselines.bench.study import parse_agent, split, suite
 
@@ -54,19 +61,19 @@ def test_a_users_file_runs_in_workers_and_an_edit_is_never_served_old_results(tm
     (tmp_path / "mine.py").write_text(SCRIPT)
     line = "bench mine.py:plant --agents mine.py:policy,random --seeds 1 --episodes 2 --tuned-pid-steps 0"
 
-    def policy_cost(pole):
+    def policy_cost(pole, workers):
         (tmp_path / "constants.py").write_text(f"POLE = {pole}\n")
         subprocess.run(
-            [sys.executable, "-B", "-m", "nc_baselines", *line.split(), "--workers", "2"],
+            [sys.executable, "-B", "-m", "nc_baselines", *line.split(), "--workers", workers],
             cwd=tmp_path,
             check=True,
         )
         return Results(tmp_path / "results").ranking["cost"].iloc[0]
 
-    assert policy_cost(0.5) < 0.003
+    assert policy_cost(0.5, "1") < 0.003
     before = stamps(tmp_path / "results")
-    assert policy_cost(0.5) < 0.003 and stamps(tmp_path / "results") == before
-    assert policy_cost(0.25) > 0.02
+    assert policy_cost(0.5, "1") < 0.003 and stamps(tmp_path / "results") == before
+    assert policy_cost(0.25, "0") > 0.02
 
 
 def test_a_trained_sb3_model_enters_and_names_stay_text(tmp_path):
@@ -135,6 +142,11 @@ def test_list_names_every_plant_and_agent(command):
         ("bench SISO --agents pid --out .", "not from a benchmark"),
         ("bench --study episodes.csv", "not a TOML file"),
         ("run SISO episodes.csv", "not a saved agent"),
+        ("bench SISO --steps 1e", "whole numbers"),
+        ("bench SISO --timeout 0", "timeout must be"),
+        ("bench SISO --agents pid --workers -1", "workers must be"),
+        ("bench SISO --agents pid --workers 1 --scheduler 127.0.0.1:1", "not both"),
+        ("bench SISO --agents pid --out episodes.csv", "Not a directory"),
         ("report .", "holds no results"),
     ],
 )
@@ -159,3 +171,62 @@ def test_the_suites_name_only_what_exists(name):
     for study in suite(name):
         assert {parse_agent(agent)[0] for agent in study.agents} <= set(nc_agents.names())
         assert {f"nc/{plant}-v0" for plant in study.plants} <= set(nc_envs.ids())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "does not list its plants"),
+        ('plants = ["SISO"]\nagents = ["pi', "not a TOML file"),
+        ("# " + "x" * 2**20, "larger than 1 MiB"),
+        ("a = " + "[" * 5000, "not a TOML file"),
+        ("part = 3", "[[part]]"),
+        ('plants = 3\nagents = "pid"', "name them"),
+        ('plants = {a = 3}\nagents = "pid"', "must be an id"),
+        ('plants = "SISO"\nagents = "pid"\nsteps = []', "at least one of steps"),
+        ('plants = "SISO"\nagents = "pid"\nseeds = 1000\ntrials = 1000\nsteps = ' + str([*range(200)]), "100,000 runs"),
+        ('plants = "SISO"\nagents = "pid"\noptions = {horizon = 9000000}', "fewer episodes"),
+        ('plants = "SISO"\nagents = "pid"\n[[part]]\n[[part]]', "pid is on SISO twice"),
+        ('plants = "SISO"\n[[part]]\nagents = "pid"\n[[part]]\nagents = "random"\nepisodes = 2', "own name"),
+    ],
+    ids=lambda value: value[:20],
+)  # fmt: skip
+def test_a_bad_study_file_gets_one_line(command, tmp_path, text, message):
+    (tmp_path / "study.toml").write_text(text)
+    code, said = command("bench --study study.toml")
+    assert code == 2 and message in said and len(said.strip().splitlines()) == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["study.toml"]
+
+
+ATOMS = st.sampled_from(
+    ["SISO", "pid", "drift", "", "a:b", "\n", "x.py:y", -1, 0, 2, 1e30, math.nan, True]
+)
+VALUES = (
+    ATOMS | st.lists(ATOMS, max_size=2) | st.dictionaries(st.sampled_from(["a", "preview"]), ATOMS)
+)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from([key.name for key in fields(Study)]), VALUES | st.lists(VALUES, max_size=2))
+def test_any_value_in_a_study_is_planned_or_refused_in_words(key, value):
+    try:
+        (plan,) = make_plans([Study(**{"plants": "SISO", "agents": "pid", key: value})])[:1]
+    except (ValueError, FileNotFoundError) as error:
+        assert re.match(
+            r"(Unknown|A study|A setting|To give|The|There is no|An agent|')|.* must ", str(error)
+        )
+    else:
+        assert Section.model_validate_json(plan.section({}).model_dump_json()).runs
+
+
+def test_flags_a_file_and_a_call_mean_the_same(command, tmp_path, no_report):
+    (tmp_path / "s.toml").write_text(
+        'plants = ["SISO"]\nagents = ["random"]\nsteps = [10, 20]\nseeds = [3, 4]\nepisodes = 2\n'
+        'train_on = "mixed"\nscenarios = ["fault"]\ntuned_pid_steps = 0\noptions = {horizon = 9}'
+    )
+    flags = "SISO --agents random --steps 10,20 --seeds 3,4 --episodes 2 --train-on mixed --scenarios fault"
+    assert command(f"bench {flags} --tuned-pid-steps 0 --set horizon=9 --workers 0 --out a")[0] == 0
+    assert command("bench --study s.toml --workers 0 --out b")[0] == 0
+    study = Study("SISO", "random", (20, 10), range(3, 5), "fault", 2, "mixed", {"horizon": 9}, 0)
+    run_study(study, tmp_path / "c", workers=0)
+    assert len({(tmp_path / out / "study.json").read_text() for out in "abc"}) == 1

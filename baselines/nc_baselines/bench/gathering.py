@@ -35,7 +35,7 @@ def episode_table(
     scores: Callable[[Entry, str], Scores],
 ) -> pd.DataFrame:
     def blocks_of(problem: Section, runs: list[Entry]) -> Iterator[Block]:
-        largest = {run.agent: run.steps for run in sorted(runs, key=lambda run: run.steps)}
+        largest = problem.budgets
         for run in (run for run in runs if not run.error):
             shared = _shared(problem, run, facts(run)) | {"ranked": run.steps == largest[run.agent]}
             for scenario in run.files:

@@ -3,7 +3,7 @@
 FORMAT = 2
 INDEX, RUNS, LOCK = "study.json", "runs", ".lock"
 FACTS, AGENT = "run.json", "agent.nca"  # in each run's folder, beside its scores and traces
-OUTPUTS = ("episodes.csv", "ranking.csv", "report.html", "summary")
+OUTPUTS = EPISODES, RANKING, PAGE, SUMMARY = "episodes.csv", "ranking.csv", "report.html", "summary"
 TUNED_PID = "tuned PID"
 
 

@@ -70,6 +70,11 @@ class Section(BaseModel):
     def entries(self) -> list[Entry]:
         return [self.tuned_pid, *self.runs] if self.tuned_pid else self.runs
 
+    @property
+    def budgets(self) -> dict[str, int]:
+        """Each agent's largest, at which it is ranked."""
+        return {run.agent: run.steps for run in sorted(self.entries, key=lambda run: run.steps)}
+
 
 class Index(Stored):
     problems: list[Section]

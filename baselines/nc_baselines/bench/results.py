@@ -24,6 +24,7 @@ class Results:
             raise FileNotFoundError(f"{folder} holds no results: there is no {INDEX} in it.")
         self.index = read(Index, self.folder / INDEX)
         self.problems, self._runs = self.index.problems, self.folder / RUNS
+        self._boards: dict[tuple[str, ...], pd.DataFrame] = {}
         for problem in self.problems:
             for run in problem.entries:
                 files = [f"{run.key}/{FACTS}", *run.files.values()]
@@ -60,8 +61,11 @@ class Results:
 
         `by` is "plant" or "scenario", for a ranking within each.
         """
-        by = [by] if isinstance(by, str) else list(by)
-        return standings.standings(self.ranked if "plant" in by else self.tracking, by)
+        by = (by,) if isinstance(by, str) else tuple(by)
+        if by not in self._boards:
+            episodes = self.ranked if "plant" in by else self.tracking
+            self._boards[by] = standings.standings(episodes, by)
+        return self._boards[by].copy()
 
     def compare(self, agent: str, other: str) -> dict[str, Any]:
         """The `ratio` of two agents' costs where both ran, its `low` and `high`, whether they are
@@ -101,8 +105,8 @@ class Results:
 
         write_all(self)
 
-    def publish(self, folder: str | Path) -> None:
+    def publish(self, folder: str | Path, pdf: bool = False) -> None:
         """Write only the summary's small tables and figures, into `folder`."""
         from nc_baselines.report.outputs import publish
 
-        publish(self, Path(folder))
+        publish(self, Path(folder), "pdf" if pdf else "svg")

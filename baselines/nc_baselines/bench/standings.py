@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from nc_baselines.bench.statistics import Estimate, Sample, estimate, improvement, iqm
+from nc_envs.arrays import Array
 
-COLUMNS = ["agent", "iqm", "low", "high", "improvement", "worst", "seeds", "cells", "complete"]
-COLUMNS += ["pick", "tied"]
+AXES = ("agent", "plant", "seed", "scenario", "episode")
+VALUES = ("cost", "yardstick_cost", "validation_cost", "frozen_cost", "oracle")
+COLUMNS = {"agent": str, **dict.fromkeys(("iqm", "low", "high", "improvement", "worst"), float)}
+COLUMNS |= {"seeds": int, "cells": int, "complete": bool, "pick": bool, "tied": bool}
 
 
 def standings(episodes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
@@ -24,7 +27,8 @@ def standings(episodes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
         for key, group in _groups(episodes, by)
         for row in _ranked(group)
     ]
-    return pd.DataFrame(rows, columns=[*by, *COLUMNS])
+    kinds = episodes.dtypes[list(by)].to_dict() | COLUMNS
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
 
 def compare(episodes: pd.DataFrame, agent: str, other: str) -> dict[str, Any]:
@@ -34,10 +38,10 @@ def compare(episodes: pd.DataFrame, agent: str, other: str) -> dict[str, Any]:
     shared = cells.isin(cells[masks[0]]) & cells.isin(cells[masks[1]])
     if not shared.any():
         raise ValueError(f"{agent} and {other} were not both scored on any plant.")
-    ours, theirs = (samples(episodes[shared & mask]) for mask in masks)
+    ours, theirs = (_samples(_records(episodes[shared & mask])) for mask in masks)
     first, second = estimate(ours, agent), estimate(theirs, other)
     chance = improvement([one.scores for one in ours], [one.scores for one in theirs])
-    return describe(first.over(second), "ratio") | {
+    return _describe(first.over(second), "ratio") | {
         "tied": first.ties(second),
         "improvement": chance,
     }
@@ -48,52 +52,54 @@ def against_frozen(episodes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFra
     adaptive = episodes[episodes["frozen_cost"].notna()]
     rows = []
     for key, group in _groups(adaptive, [*by, "agent"]):
-        pairs = zip(samples(group), samples(group, "frozen_cost"), strict=True)
+        records = _records(group)
+        pairs = zip(_samples(records), _samples(records, "frozen_cost"), strict=True)
         found = estimate([Sample(live.costs, frozen.costs) for live, frozen in pairs])
-        rows.append(dict(zip([*by, "agent"], key, strict=True)) | describe(found, "ratio"))
+        rows.append(dict(zip([*by, "agent"], key, strict=True)) | _describe(found, "ratio"))
     return pd.DataFrame(rows, columns=[*by, "agent", "ratio", "low", "high"])
 
 
-def describe(found: Estimate, name: str) -> dict[str, Any]:
+def _describe(found: Estimate, name: str) -> dict[str, Any]:
     return dict(zip((name, "low", "high"), (found.value, *found.interval()), strict=True))
 
 
-def samples(rows: pd.DataFrame, column: str = "cost") -> list[Sample]:
-    """One agent's rows, as a sample for each plant."""
-    keys = [
-        pd.factorize(rows[name], sort=True)[0] for name in ("plant", "seed", "scenario", "episode")
-    ]
-    order = np.lexsort(keys[::-1])
-    values = [rows[name].to_numpy(float) for name in (column, "yardstick_cost")]
+def _records(table: pd.DataFrame) -> Array:
+    """The rows in the order of the samples' axes, with numbers for names. NumPy slices faster."""
+    keys = {name: pd.factorize(table[name], sort=True)[0] for name in AXES}
+    records = table[list(VALUES)].assign(**keys).to_records(index=False)
+    return np.asarray(records)[np.lexsort([*keys.values()][::-1])]
+
+
+def _samples(records: Array, column: str = "cost") -> list[Sample]:
+    """One agent's records, as a sample for each plant."""
     found = []
-    for part in np.split(order, np.flatnonzero(np.diff(keys[0][order])) + 1):
-        shape = [len(np.unique(key[part])) for key in keys[1:]]
+    for part in np.split(records, np.flatnonzero(np.diff(records["plant"])) + 1):
+        shape = [len(np.unique(part[name])) for name in AXES[2:]]
         if len(part) != np.prod(shape):
-            raise ValueError(f"The runs of {rows['agent'].iloc[0]} repeat or lack some episodes.")
-        costs, yardstick = (column[part].reshape(shape) for column in values)
-        found.append(Sample(costs, yardstick[0]))
+            raise ValueError("The results are damaged: a run repeats or lacks some episodes.")
+        found.append(Sample(part[column].reshape(shape), part["yardstick_cost"].reshape(shape)[0]))
     return found
 
 
 def _groups(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[Any, pd.DataFrame]]:
-    needed = ["plant", "agent", "seed", "scenario", "episode", "budget", "oracle"]
-    table = table[[name for name in table if name in needed or name.endswith("cost")]]
+    table = table[list(dict.fromkeys([*by, *AXES, *VALUES]))]
     return iter(table.groupby(list(by), sort=False) if by else [((), table)] * bool(len(table)))
 
 
 def _ranked(group: pd.DataFrame) -> list[dict[str, Any]]:
-    cells = len(group[["plant", "scenario"]].drop_duplicates())
+    cells, records = len(group[["plant", "scenario"]].drop_duplicates()), _records(group)
+    owns = np.split(records, np.flatnonzero(np.diff(records["agent"])) + 1)
+    by_name = dict(zip(sorted(group["agent"].unique()), owns, strict=True))
     rows, estimates, merits = [], {}, {}
-    for agent, own in group.groupby("agent", sort=False):
-        found = samples(own)
-        estimates[agent] = estimate(found, str(agent))
-        scores = [one.scores for one in found]
-        row = {"agent": agent, **describe(estimates[agent], "iqm")}
+    for agent in group["agent"].unique():
+        found = _samples(own := by_name[agent])
+        estimates[agent], scores = estimate(found, str(agent)), [one.scores for one in found]
+        row = {"agent": agent, **_describe(estimates[agent], "iqm")}
         row["improvement"] = improvement(scores, [np.ones_like(table[:1]) for table in scores])
         row["worst"] = max(one.worst for one in found)
         row["seeds"], row["cells"] = min(map(len, scores)), sum(table.shape[1] for table in scores)
         rows.append(row | {"complete": row["cells"] == cells})
-        if row["cells"] == cells and not own["oracle"].iloc[0]:
+        if row["cells"] == cells and not own["oracle"][0]:
             merits[agent] = _validation(own, row["iqm"])
     pick = min(merits, key=merits.__getitem__, default=None)
     for row in rows:
@@ -103,7 +109,7 @@ def _ranked(group: pd.DataFrame) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: (not row["complete"], row["iqm"]))
 
 
-def _validation(own: pd.DataFrame, otherwise: float) -> float:
-    if own["validation_cost"].isna().any():
+def _validation(own: Array, otherwise: float) -> float:
+    if np.isnan(own["validation_cost"]).any():
         return otherwise
-    return iqm(np.concatenate([one.scores.ravel() for one in samples(own, "validation_cost")]))
+    return iqm(np.concatenate([one.scores.ravel() for one in _samples(own, "validation_cost")]))

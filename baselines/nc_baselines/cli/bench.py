@@ -92,13 +92,16 @@ def report(
     publish: Annotated[
         Path | None, Option(help="Write only the small tables and figures, into this folder.")
     ] = None,
+    pdf: Annotated[bool, Option("--pdf", help="Publish the figures as PDF, not SVG.")] = False,
 ) -> None:
     """Print a result folder's ranking, and write its report and episodes.csv again."""
     from nc_baselines.bench.results import Results
 
+    if pdf and not publish:
+        raise ValueError("--pdf goes with --publish FOLDER.")
     results = Results(folder)
     if publish:
-        results.publish(publish)
+        results.publish(publish, pdf)
         print(f"Wrote the tables and figures to {publish}.")
         return
     results.write()
@@ -106,26 +109,8 @@ def report(
 
 
 def _summarise(results: "Results") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
+    from nc_baselines.report.terminal import show
 
-    from nc_baselines.report.table import tables
-
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else 200
-    for table in tables(results):
-        columns = (
-            Column(name, justify="left" if name == "Agent" else "right", overflow="fold")
-            for name in table.header
-        )
-        shown = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True)
-        for row in table.rows:
-            shown.add_row(*row)
-        console.print(f"{table.plant}, {table.scenario}", style="bold")
-        console.print(shown)
-    for plant, agent, reason in results.errors:
-        typer.echo(f"{agent} could not run on {plant}: {' '.join(reason.split())}", err=True)
-    print(f"Report: {results.folder / 'report.html'}")
+    show(results)
     if results.errors:
         raise typer.Exit(1)

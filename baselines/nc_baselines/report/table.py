@@ -1,47 +1,88 @@
-"""The ranking as rows of text, for the terminal and the page alike."""
+"""A table of text, for the terminal, the page, Markdown, LaTeX and figures alike."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import pandas as pd
+import numpy as np
 
-from nc_baselines.bench.layout import TUNED_PID
-from nc_baselines.bench.results import Results
+BLANK = "–"
+BETTER, EQUAL, WORSE = (86, 156, 214), (247, 247, 247), (236, 140, 80)
+DEEPEST = 3.0  # the factor, either way, at which a colour is full
+
+
+class Cell(NamedTuple):
+    text: str
+    strong: bool = False
+    colour: str = ""
+    span: tuple[float, float, float] | None = None  # a ratio's low end, value and high end
 
 
 class Table(NamedTuple):
-    plant: str
-    scenario: str
-    agents: list[str]  # the best first
+    title: str
+    note: str
     header: list[str]
-    rows: list[list[str]]
+    rows: list[list[Cell]]
+    words: frozenset[int]  # the columns that hold words, not numbers
+
+    @classmethod
+    def of(
+        cls, title: str, note: str, rows: Sequence[Mapping[str, Cell | str]], words: Sequence[str]
+    ) -> "Table":
+        """A column that is blank in every row is left out."""
+        names = dict.fromkeys(name for row in rows for name in row)
+        header = [name for name in names if any(row.get(name, BLANK) != BLANK for row in rows)]
+        cells = [[as_cell(row.get(name, BLANK)) for name in header] for row in rows]
+        return cls(
+            title, note, header, cells, frozenset(i for i, n in enumerate(header) if n in words)
+        )
 
 
-def tables(results: Results) -> Iterator[Table]:
-    tours = {problem.name for problem in results.problems if problem.points is not None}
-    groups: Any = results.ranking.groupby(["plant", "scenario"], sort=False)
-    for (plant, scenario), group in groups:
-        repeated = (group["lowest"] < group["highest"]).any()
-        rows = [_cells(row, plant in tours, repeated) for row in group.to_dict("records")]
-        texts = [[str(rank), *row.values()] for rank, row in enumerate(rows, 1)]
-        yield Table(plant, scenario, list(group["agent"]), ["#", *rows[0]], texts)
+def as_cell(value: Cell | str) -> Cell:
+    return value if isinstance(value, Cell) else Cell(" ".join(value.split()))
 
 
-def _cells(row: dict[str, Any], is_tour: bool, repeated: bool) -> dict[str, str]:
-    marks = "".join(f" ({mark})" for mark in ("oracle", "pretrained") if row[mark])
-    cells = {"Agent": row["agent"] + marks, "Length" if is_tour else "Cost": _number(row["cost"])}
-    if row["yardstick"] == TUNED_PID:
-        cells["× tuned PID"] = f"{row['relative']:.2f}"
-    elif row["yardstick"]:
-        cells[f"Gap to {row['yardstick']}"] = f"{row['relative'] - 1:.1%}"
-    if repeated:
-        cells["Seeds' range"] = f"{_number(row['lowest'])}–{_number(row['highest'])}"
-    cells["Invalid" if is_tour else "Failed"] = f"{row['failed']:.0%}"
-    if pd.notna(row.get("outside_data")):
-        cells["Outside data"] = f"{row['outside_data']:.1%}"
-    cells |= {"Steps": f"{row['steps_used']:,.0f}", "Learning": f"{row['train_seconds']:.1f} s"}
-    return cells | ({"A tour": f"{row['seconds']:.2g} s"} if is_tour else {})
+def shade(ratio: float) -> str:
+    """Blue below 1 and orange above, light enough for dark text."""
+    depth = float(np.clip(math.log(ratio, DEEPEST), -1, 1))
+    mixed = np.add(EQUAL, abs(depth) ** 0.7 * np.subtract(WORSE if depth > 0 else BETTER, EQUAL))
+    return "#" + bytes(mixed.round().astype(np.uint8)).hex()
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1000 else f"{value:#.3g}"
+def name_of(row: Mapping[str, Any]) -> str:
+    return row["agent"] + "".join(f" ({mark})" for mark in ("oracle", "pretrained") if row[mark])
+
+
+def number(value: float) -> str:
+    if not math.isfinite(value):
+        return BLANK
+    return f"{value:,.0f}" if value == 0 or 100 <= value < 1e9 else f"{value:#.3g}"
+
+
+def ratio(value: float) -> str:
+    return f"{value:.2f}" if 0.095 <= value < 10 else f"{value:.2g}" if value < 1 else number(value)
+
+
+def interval(row: Mapping[str, Any]) -> str:
+    return f"{ratio(row['low'])}–{ratio(row['high'])}" if row["low"] < row["high"] else BLANK
+
+
+def share(value: float) -> str:
+    if not math.isfinite(value):
+        return BLANK
+    if 0 < value < 0.0095:
+        return f"{value:.1%}" if value >= 0.001 else "<0.1%"
+    return f"{value:.0%}"
+
+
+def duration(seconds: float) -> str:
+    if not math.isfinite(seconds):
+        return BLANK
+    units = (("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6))
+    unit, size = next((pair for pair in units if seconds >= pair[1]), units[-1])
+    return f"{seconds / size:.{'0f' if seconds >= 9.5 * size else '2g'}} {unit}"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more if names else BLANK
