@@ -145,7 +145,7 @@ def test_list_names_every_plant_and_agent(command):
         ("bench SISO --steps 1e", "whole numbers"),
         ("bench SISO --timeout 0", "timeout must be"),
         ("bench SISO --agents pid --workers -1", "workers must be"),
-        ("bench SISO --agents pid --workers 1 --scheduler 127.0.0.1:1", "not both"),
+        ("bench SISO --agents pid --workers 1 --scheduler inproc://none", "not both"),
         ("bench SISO --agents pid --out episodes.csv", "Not a directory"),
         ("report .", "holds no results"),
     ],

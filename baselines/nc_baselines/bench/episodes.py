@@ -20,7 +20,7 @@ class Played(NamedTuple):
     cost: Array  # a step, for each episode
     failed: Array
     lengths: Array
-    action_seconds: float  # the time in `act`, shared out over the rows that it served at once
+    action_seconds: float  # processor time in `act`, shared out over the rows that it served
 
 
 def evaluate(agent: Agent, env: Any, seeds: Sequence[int] = range(32)) -> list[dict[str, Any]]:
@@ -64,9 +64,9 @@ def play(
             watch(len(times), info)
         if not running.any():
             break
-        began = time.perf_counter()
+        began = time.process_time()
         actions = agent.act(obs)
-        times.append(time.perf_counter() - began)
+        times.append(time.process_time() - began)
         obs, reward, terminated, truncated, info = envs.step(actions)
         total += running * reward
         lengths += running

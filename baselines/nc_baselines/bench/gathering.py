@@ -10,16 +10,13 @@ from nc_baselines.bench.layout import TUNED_PID
 from nc_baselines.bench.records import Entry, Facts, Scores, Search, Section
 
 OPTIMUM, BEST_FOUND, BEST_AGENT = "proven optimum", "best tour found", "best agent"
-COLUMNS = {
-    **{"plant": str, "agent": str, "seed": int, "scenario": str, "episode": int},
-    **{"cost": float, "failed": bool, "steps_used": int, "yardstick_cost": float, "yardstick": str},
-    **{"train_seconds": float, "seconds": float, "oracle": bool, "pretrained": bool},
-    **{"budget": int, "ranked": bool, "family": str, "told": str, "train_on": str},
-    **{"train_failures": float, "trials": int, "trial_steps": int, "trial_seconds": float},
-    **dict.fromkeys(
-        ("action_seconds", "validation_cost", "frozen_cost", "yardstick_failed"), float
-    ),
-}
+COLUMNS = {"plant": str, "agent": str, "seed": int, "scenario": str, "episode": int}
+COLUMNS |= {"cost": float, "failed": bool, "steps_used": int, "yardstick_cost": float}
+COLUMNS |= {"yardstick": str, "train_seconds": float, "seconds": float, "oracle": bool}
+COLUMNS |= {"pretrained": bool, "budget": int, "ranked": bool, "family": str, "told": str}
+COLUMNS |= {"train_on": str, "train_cpu_seconds": float, "train_failures": float, "trials": int}
+COLUMNS |= {"trial_steps": int, "trial_seconds": float, "action_seconds": float}
+COLUMNS |= {"validation_cost": float, "frozen_cost": float, "yardstick_failed": float}
 FAMILIES = {
     "rl": "reinforcement learning",
     "pid": "PID",
@@ -80,6 +77,7 @@ def _shared(problem: Section, run: Entry, facts: Facts) -> Block:
         "train_on": run.train_on or str(problem.task.get("trained on", "")),
         "family": family(run.module, facts.oracle),
         "told": "; ".join(filter(None, [*given, facts.told])) or "observations only",
+        "train_cpu_seconds": facts.cpu_seconds,
         "trials": len(search.trials),
         "trial_steps": search.steps,
         "trial_seconds": search.seconds,

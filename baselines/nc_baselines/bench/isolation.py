@@ -1,5 +1,6 @@
 """Calling a function in a process of its own, which may hang or die without harm to the caller."""
 
+import faulthandler
 import multiprocessing
 import os
 import pickle
@@ -70,7 +71,7 @@ class _Child:
 
     def call(self, pickled: bytes, timeout: float) -> Outcome:
         try:
-            self.pipe.send_bytes(pickled)
+            self.pipe.send((pickled, timeout))
             self.pipe.recv()  # the clock starts once its modules are loaded
             if self.pipe.poll(timeout):
                 return self.pipe.recv()
@@ -93,9 +94,14 @@ def _serve(pipe: Any, parent: int) -> None:
     threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
     with suppress(EOFError, OSError):
         while pipe.poll(IDLE):
-            function, error = attempt(partial(pickle.loads, pipe.recv_bytes()))
+            pickled, timeout = pipe.recv()
+            function, error = attempt(partial(pickle.loads, pickled))
             pipe.send("ready")
-            pipe.send(Outcome(error=error) if error else attempt(function))
+            # A loop in compiled code keeps `_leave_with` from running, but not this watchdog.
+            faulthandler.dump_traceback_later(timeout + IDLE, exit=True)
+            outcome = Outcome(error=error) if error else attempt(function)
+            faulthandler.cancel_dump_traceback_later()
+            pipe.send(outcome)
 
 
 def _leave_with(parent: int) -> None:

@@ -87,6 +87,7 @@ class Facts(Stored):
     settings: dict[str, Any]
     steps_used: Count
     train_seconds: Size
+    train_cpu_seconds: Size | None = None
     train_failures: Count | None = None
     oracle: bool
     pretrained: bool
@@ -94,6 +95,11 @@ class Facts(Stored):
     curve: list[tuple[Count, float]]
     saved: str | None = None  # the hash of the saved agent
     versions: dict[str, str]
+
+    @property
+    def cpu_seconds(self) -> float:
+        """Unlike the time on the clock, this does not grow on a busy machine."""
+        return self.train_seconds if self.train_cpu_seconds is None else self.train_cpu_seconds
 
 
 class Scores(Stored):

@@ -26,6 +26,7 @@ from nc_envs.digest import digest
 
 # The first seed of each kind of episode. Training draws its own from far above.
 TRIAL_SEEDS, VALIDATION_SEEDS, TEST_SEEDS = 800_000, 900_000, 1_000_000
+CLOCKS = {"train_seconds": time.perf_counter, "train_cpu_seconds": time.process_time}
 Files = dict[str, bytes]  # by their paths under `runs/`, in the order in which to write them
 
 
@@ -77,7 +78,7 @@ class Run:
         return code_digest(scoring.__name__, *sorted(ours))
 
     def learn(self) -> Files:
-        agent, seconds = self._learned()
+        agent, times = self._learned()
         files = {}
         if self.entrant.is_saved:
             with TemporaryDirectory() as folder:
@@ -90,7 +91,7 @@ class Run:
             "seed": self.seed,
             "steps": self.steps,
             "steps_used": agent.steps_used,
-            "train_seconds": seconds,
+            **times,
             "train_failures": getattr(agent, "failures", None),
             "oracle": agent.oracle,
             "pretrained": bool(getattr(agent, "pretrained", False)),
@@ -112,11 +113,13 @@ class Run:
         file = self.files[name]
         return {trace_file(file): _json(_rounded(scored.trace)), file: _json(scores)}
 
-    def _learned(self) -> tuple[Agent, float]:
+    def _learned(self) -> tuple[Agent, dict[str, float]]:
         self._prepare()
         env = self.problem.env(self.train_on)
-        agent, began = self.entrant.make(env, self.seed), time.perf_counter()
-        return agent.learn(env, self.steps), time.perf_counter() - began
+        agent = self.entrant.make(env, self.seed)
+        began = {name: clock() for name, clock in CLOCKS.items()}
+        agent.learn(env, self.steps)
+        return agent, {name: clock() - began[name] for name, clock in CLOCKS.items()}
 
     def _opened(self, saved: bytes, env: Any) -> Agent:
         self._prepare()

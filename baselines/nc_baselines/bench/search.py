@@ -62,7 +62,7 @@ class Searcher:
             facts, scores = execution.store.facts(run), execution.store.scores(run, "trial")
             cost = fmean(scores.columns["cost"])
             self.found.steps += facts.steps_used + _scoring_steps(run)
-            self.found.seconds += facts.train_seconds + scores.seconds
+            self.found.seconds += facts.cpu_seconds + scores.seconds
         self.found.trials.append(Trial(settings=self.settings, key=run.key, cost=cost))
         if self.asked:
             self.study.tell(self.asked, float("inf") if cost is None else cost)

@@ -100,4 +100,7 @@ class Contents:
             raise ValueError(
                 f"A tour of {problem.name} is damaged: it names a city that is not there."
             )
-        return tour_gallery(instance, tours)
+        figure = tour_gallery(instance, tours)
+        for ax in figure.axes:
+            ax.set_frame_on(False)
+        return figure

@@ -31,7 +31,8 @@ def scenarios_of(found: Findings, problem: Section) -> dict[str, list[Any]]:
 def ranking(problem: Section, rows: list[Any]) -> Table:
     cells = _controller if problem.points is None else _tour
     table = [standing(row, rank) | cells(row) for row, rank in numbered(rows)]
-    return Table.of(f"{problem.name}, {rows[0]['scenario']}", "", table, ["Agent", "Result"])
+    title = problem.name + f", {rows[0]['scenario']}" * (problem.points is None)
+    return Table.of(title, "", table, ["Agent", "Result"])
 
 
 def metrics(problem: Section, rows: list[Any]) -> Iterator[Table]:
@@ -67,7 +68,7 @@ def _tour(row: dict[str, Any]) -> dict[str, Cell | str]:
 
 
 def _learning(row: dict[str, Any]) -> dict[str, str]:
-    seconds = duration(row["train_seconds"]) if row["train_seconds"] >= 0.001 else BLANK
+    seconds = duration(row["train_cpu_seconds"]) if row["train_cpu_seconds"] >= 0.001 else BLANK
     return {"Steps": f"{row['steps_used']:,.0f}", "Learning": seconds}
 
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from nc_baselines.report.charts import Chart
-from nc_baselines.report.table import Table
+from nc_baselines.report.table import BLANK, Table
 
 STYLE: Any = {
     "text.parse_math": False,  # a name is not a formula
@@ -45,7 +45,11 @@ def intervals(table: Table) -> Figure:
     names = [row[table.header.index("Agent")] for row in table.rows]
     place = next(i for i, cell in enumerate(table.rows[0]) if cell.span)
     low, value, high = np.array([row[place].span for row in table.rows]).T
-    figure, ax = _rows(4.5, [name.text for name in names])
+    partial = [table.header[-1] == "Ran on" and row[-1].text != BLANK for row in table.rows]
+    labels = [
+        name.text + " (not everywhere)" * some for name, some in zip(names, partial, strict=True)
+    ]
+    figure, ax = _rows(4.5, labels)
     colours = [STRONG if name.strong else WEAK for name in names]
     ax.axvline(1, color=GUIDE, linestyle="--", linewidth=0.8)
     ax.hlines(range(len(names)), low, high, colours)

@@ -13,7 +13,7 @@ PRICE = {  # times are medians, because a process's first run also compiles
     **dict.fromkeys(("family", "told", "yardstick", "oracle", "pretrained"), "first"),
     **dict.fromkeys(("failed", "yardstick_failed", "steps_used", "train_failures"), "mean"),
     **dict.fromkeys(("trials", "trial_steps", "trial_seconds"), "mean"),
-    **dict.fromkeys(("train_seconds", "action_seconds", "seconds"), "median"),
+    **dict.fromkeys(("train_cpu_seconds", "action_seconds", "seconds"), "median"),
 }
 
 

@@ -18,6 +18,8 @@ from nc_baselines.report.findings import rows_of
 from nc_baselines.report.table import Table, name_of
 from nc_baselines.report.verdict import headline, overall
 
+POOR = 3.0  # times the yardstick: such a response would hide the others, so it starts unchosen
+
 
 def page(contents: Contents, figures: Mapping[str, bytes]) -> str:
     found = contents.found
@@ -53,10 +55,12 @@ def _plant(contents: Contents, problem: Section) -> dict[str, Any]:
         )
     has_pid = bool(problem.tuned_pid and not problem.tuned_pid.error)
     agents = [TUNED_PID] * has_pid + contents.agents_of(problem)
-    picks = [row["agent"] for row in rows_of(found.by_plant, plant=problem.name, pick=True)]
+    rows = rows_of(found.by_plant, plant=problem.name)
+    picks = [row["agent"] for row in rows if row["pick"]]
+    good = [row["agent"] for row in rows if row["iqm"] < POOR]
     traced = {chart.owner for chart in scenarios[0]["adaptations"]}
-    chosen = [*agents[:1], *picks, *[agent for agent in agents if agent in traced][:1], *agents]
-    names = {row["agent"]: name_of(row) for row in rows_of(found.by_plant, plant=problem.name)}
+    chosen = [*agents[:1], *picks, *[agent for agent in good if agent in traced][:1], *good]
+    names = {row["agent"]: name_of(row) for row in rows}
     return {
         "problem": problem,
         "names": names,

@@ -55,7 +55,8 @@ def leaderboard(found: Findings) -> Table:
         f"The interquartile mean of cost over the {found.yardstick}'s, across plants, scenarios "
         "and seeds, with its 95% interval; lower is better. P(better) is the chance that a run "
         f"beats the {found.yardstick}, and Worst the highest ratio in one episode. An oracle is "
-        "given the true equations and state. An agent that did not run everywhere is not ranked."
+        "given the true equations and state. The best is chosen on validation episodes. An agent "
+        "that did not run everywhere is not ranked."
     )
     return Table.of("Leaderboard", note, rows, ["Agent", "Result", "Ran on"])
 
@@ -97,7 +98,7 @@ def price(found: Findings) -> Table:
             "Family": row["family"],
             "Was told": row["told"],
             "Plant steps": f"{row['steps_used']:,.0f}",
-            "Learning": duration(row["train_seconds"]),
+            "Learning": duration(row["train_cpu_seconds"]),
             "An action": duration(row["action_seconds"]),
             "Failures while learning": number(row["train_failures"]),
         }
@@ -107,7 +108,7 @@ def price(found: Findings) -> Table:
         for row in rows_of(found.overall)
     ]
     note = (
-        "For one run on one core: mean counts and median times. The time of an action is shared "
+        "For one run: mean counts, and median processor times. The time of an action is shared "
         "out over the episodes that were played side by side, so a single loop's is longer."
     )
     return Table.of("Price", note, rows, ["Agent", "Family", "Was told"])

@@ -85,7 +85,7 @@ def _tour(pick: dict[str, Any]) -> str:
 
 
 def _price(pick: dict[str, Any]) -> str:
-    steps, seconds = pick["steps_used"] + pick["trial_steps"], pick["train_seconds"]
+    steps, seconds = pick["steps_used"] + pick["trial_steps"], pick["train_cpu_seconds"]
     return f"{steps:,.0f} steps, {duration(seconds + pick['trial_seconds'])}"
 
 
