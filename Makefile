@@ -1,26 +1,35 @@
-# `make demo` and `make test` each set up all that they need, in .venv.
+# Each target sets up all that it needs, in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+# Python compiles the few modules that are imported, in less time than pip takes for all.
+INSTALL := $(BIN)/pip install -q --no-compile -c constraints.txt
 
-.PHONY: demo test
+.PHONY: demo test lint pytest docs
 
 demo: .venv/installed
 	$(BIN)/nc-envs bench --suite demo --out results/demo
 
-test: .venv/installed-test
+test: lint docs pytest
+
+lint: .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+pytest: .venv/installed-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+docs: .venv/installed-test
+	$(BIN)/mkdocs build
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e .
+	$(INSTALL) -e .
 	touch $@
 
 .venv/installed-test: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e ".[test]"
+	$(INSTALL) -e ".[test]"
 	touch $@ .venv/installed

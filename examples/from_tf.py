@@ -5,7 +5,7 @@ import nc_envs
 from nc_baselines import evaluate
 
 plant = nc_envs.from_tf(
-    [2.0], [5.0, 1.0], dt=0.5, delay=1.7, inputs={"valve": (-1, 1)}, outputs={"flow": (-1, 1)}
+    [2.0], [5.0, 1.0], dt=0.5, delay=1.2, inputs={"valve": (-1, 1)}, outputs={"flow": (-1, 1)}
 )
 pid = nc_agents.make("pid", plant).learn(plant, steps=5_000)
 costs = [episode["cost"] for episode in evaluate(pid, plant)]

@@ -1,8 +1,11 @@
 """The command that times the whole surface. No time is asserted."""
 
+import ast
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import nc_agents
 import nc_envs
@@ -29,3 +32,10 @@ def test_a_stopped_case_is_noted_and_a_second_run_adds_only_what_is_missing(tmp_
     assert stopped == ["agent/random/large", "the rest", "", "stopped after 0.01 s"]
     assert {row[0] for row in rows} == {"agent/random/small"}
     assert {"save", "load", "act on 8"} <= {row[1] for row in rows if float(row[-2]) > 0}
+
+
+@pytest.mark.parametrize("script", sorted(SCRIPT.parent.glob("*.py")), ids=lambda path: path.name)
+def test_what_a_speed_script_imports_from_us_exists(script):
+    for node in ast.walk(ast.parse(script.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("nc_"):
+            exec(ast.unparse(node), {})

@@ -7,12 +7,12 @@ All play the same valid random tours, one call a step, and the resets between to
 """
 
 import argparse
-import os
-import subprocess
 import sys
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
+
+from timing import measured_in, serve  # isort: skip (it limits the threads before NumPy loads)
 
 import numpy as np
 
@@ -85,19 +85,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jumanji", metavar="PYTHON")
     parser.add_argument("--rl4co", metavar="PYTHON")
-    parser.add_argument("--only", choices=PLAYERS, help="print just this one's rates")
     args = parser.parse_args()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    if args.only:
-        print(*(rate(args.only, cities) for cities in CITIES))
-        return
     pythons = {"nc-envs": sys.executable, "jumanji": args.jumanji, "rl4co": args.rl4co}
-    rates = {}
-    for name, python in pythons.items():
-        if python:
-            output = subprocess.check_output([python, __file__, "--only", name], text=True)
-            rates[name] = [float(word) for word in output.split()[-len(CITIES) :]]
+    rates = {
+        name: [measured_in(python, __file__, "rate", name, cities) for cities in CITIES]
+        for name, python in pythons.items()
+        if python
+    }
     for name, own in rates.items():
         for cities, speed, ours in zip(CITIES, own, rates["nc-envs"], strict=True):
             ratio = f"   nc-envs is {ours / speed:.2f}× as fast" * (name != "nc-envs")
@@ -105,4 +99,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    serve({"rate": rate})
     main()

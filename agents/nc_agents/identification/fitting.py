@@ -36,13 +36,14 @@ def identify(
     """Fit a model of how `u` drives `y`, chosen by its free-run error on validation rows.
 
     Args:
-        u, y: Arrays (T,) or (T, n), in which row k of each has one time stamp, or lists of such
-            arrays for several experiments. NaN in `y` marks a missing measurement.
+        u: An array (T,) or (T, n), or a list of such arrays for several experiments.
+        y: The same for the outputs, whose row k has the time stamp of u's. NaN marks a missing one.
         dt: The sample time.
         model: "auto", one of `KINDS`, or several to choose among.
         inverse: Fit the model that gives `u` from the wanted `y`.
-        inputs, outputs: The channels' names.
-        settings: Any of `Settings`: order, delay, hidden, horizon, steps.
+        inputs: The inputs' names.
+        outputs: The outputs' names.
+        **settings: Any of `Settings`: order, delay, hidden, horizon, steps.
     """
     wanted = [model] if isinstance(model, str) else list(model) or [""]
     require_known("model", wanted, ["auto", *KINDS])
