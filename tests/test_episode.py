@@ -27,6 +27,7 @@ def test_the_plot_shows_the_weights_which_stand_still_when_frozen(agent):
     weights, panels = episode.signals["weights"], {a.get_ylabel(): a for a in episode.plot().axes}
     assert weights.shape == (200, 3) and np.ptp(weights, axis=0).min() > 0
     np.testing.assert_array_equal([line.get_ydata() for line in panels["weights"].lines], weights.T)
+    assert [text.get_text() for text in panels["weights"].get_legend().texts] == ["1", "2", "3"]
     np.testing.assert_array_equal(panels["u"].lines[0].get_ydata(), episode.trace["input"][:, 0])
     assert (nc_agents.record(agent.frozen(), "SISO").signals["weights"] == 1).all()
 

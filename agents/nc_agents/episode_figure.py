@@ -47,4 +47,4 @@ def _draw(axes: Axes, values: Array, dt: float) -> None:
     else:
         axes.plot(dt * np.arange(steps), values, linewidth=1, drawstyle="steps-post")
         if count > 1:
-            axes.legend(map(str, range(1, count + 1)), fontsize=6, ncols=6, frameon=False)
+            axes.legend([str(i + 1) for i in range(count)], fontsize=6, ncols=6, frameon=False)
