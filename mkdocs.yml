@@ -45,6 +45,9 @@ nav:
       - tsp.md
   - Benchmark:
       - benchmark.md
+      - report.md
+      - result-folders.md
+      - clusters.md
       - results.md
       - speed.md
   - Reference:

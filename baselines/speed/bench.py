@@ -38,8 +38,8 @@ def command() -> None:
 
 def workers() -> None:
     """The whole command, from its start to its report."""
-    one, two = (timed(*SHORT, "--seeds", 240, "--workers", count) for count in (1, 2))
-    print(f"240 runs: {one:.1f} s on one worker, {two:.1f} s on two: {one / two:.2f} times as fast")
+    one, two = (timed(*SHORT, "--seeds", 200, "--workers", count) for count in (1, 2))
+    print(f"200 runs: {one:.1f} s on one worker, {two:.1f} s on two: {one / two:.2f} times as fast")
 
 
 def many(runs: int = 1_000) -> None:

@@ -245,3 +245,17 @@ def test_a_damaged_folder_is_read_or_refused_in_one_line(tmp_path, name, data):
         assert "</html>" in page(Contents(Results(folder)), {})
     except ValueError as error:
         assert re.fullmatch(r".*(damaged|has format).*", str(error))
+
+
+@pytest.mark.parametrize(
+    ("agents", "expected"),
+    [
+        ({"x": None}, "There is no controller to rank"),
+        ({"oracle": 0.5}, "There is no controller to rank"),
+        ({"x": 1.5}, "A tuned PID is enough"),
+    ],
+)
+def test_a_study_without_a_winner_says_so(command, tmp_path, agents, expected):
+    made_up(tmp_path, ["p"], agents, ["nominal"], lambda plant, agent, *_: agents[agent], seeds=2)
+    assert expected in command("report .")[1]
+    assert f"<h1>{expected}</h1>" in (tmp_path / "report.html").read_text()

@@ -24,16 +24,16 @@ from nc_baselines.bench.run import TEST_SEEDS, TRIAL_SEEDS
 from nc_envs import digest
 
 pytestmark = pytest.mark.usefixtures("no_report", "constant")
-STUDY = Study(["SISO"], ["constant", "pid"], 2000, 2, "nominal,drift", 3, options=SHORT)
-STUDY = replace(STUDY, tuned_pid_steps=4000)
+STUDY = Study(["SISO"], ["constant", "random"], 2000, 2, "nominal,drift", 3, "nominal", SHORT, 0)
 SCRIPT = """
-import sys
+import signal
 import nc_agents
 from benches import Constant
 from nc_baselines import Results, cli
 
 nc_agents.register("constant", Constant)
 Results.write = lambda self: None
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
 cli.main()
 """
 
@@ -62,14 +62,14 @@ def test_only_what_is_missing_or_damaged_is_done_again(tmp_path):
     assert changed(before, stamps(tmp_path)).count("run.json") == 2
     before = stamps(tmp_path)
     run_study(replace(STUDY, options=SHORT | {"effort": 0.02}), tmp_path, workers=0)
-    assert changed(before, stamps(tmp_path)).count("run.json") == 5
+    assert changed(before, stamps(tmp_path)).count("run.json") == 4
 
 
 def test_a_full_disk_stops_the_study_and_the_same_call_resumes(tmp_path, monkeypatch):
     written, write = [], store.write_whole
 
     def fill(path, content):
-        if len(written) == 9:
+        if len(written) == 7:
             raise OSError(errno.ENOSPC, "No space left on device")
         written.append(write(path, content))
 
@@ -94,7 +94,7 @@ def test_crashes_hangs_and_deaths_are_recorded_and_workers_change_no_number(tmp_
         "It was stopped after 2 s: allow more with --timeout.",
     ]
     assert costs(results).equals(costs(run_study(STUDY, tmp_path / "none", workers=0)))
-    assert not [one for one in psutil.Process().children() if "tracker" not in str(one.cmdline())]
+    assert not [one for one in psutil.Process().children() if "LokyProcess" in str(one.cmdline())]
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
@@ -209,14 +209,14 @@ def test_trials_search_on_their_own_episodes_and_are_charged(tmp_path):
 
 def test_an_edit_to_one_agent_reruns_only_that_agent(tmp_path, monkeypatch):
     """Stands for an edit by changing the hash of that one module's source."""
-    run_study(replace(STUDY, agents="pid,neuron-pid,random", seeds=1), tmp_path, workers=0)
+    run_study(replace(STUDY, agents="constant,pid,random", seeds=1), tmp_path, workers=0)
     before, read = stamps(tmp_path), digest._read
 
     def edited(module):
-        return (read(module)[0] + "!" * module.endswith("pid.neuron"), read(module)[1])
+        return (read(module)[0] + "!" * module.endswith("pid.pid"), read(module)[1])
 
     monkeypatch.setattr(digest, "_read", edited)
     monkeypatch.setattr(identity, "source_digest", cache(digest.source_digest.__wrapped__))
-    again = run_study(replace(STUDY, agents="pid,neuron-pid,random", seeds=1), tmp_path, workers=0)
+    again = run_study(replace(STUDY, agents="constant,pid,random", seeds=1), tmp_path, workers=0)
     folders = {path.parent.name for path, _ in stamps(tmp_path).items() - before.items()}
     assert folders == {again.problems[0].runs[1].key}

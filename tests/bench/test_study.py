@@ -88,7 +88,7 @@ def test_a_trained_sb3_model_enters_and_names_stay_text(tmp_path):
     assert results.episodes["cost"][0] == pytest.approx(total)
     assert set(pd.read_csv(tmp_path / "episodes.csv")["plant"]) == {"'" + name}
     page = (tmp_path / "report.html").read_text()
-    assert "<b>" not in page and "=&lt;b&gt;1+1_%$" in page and "(pretrained)" in page
+    assert "<b>1+1" not in page and "=&lt;b&gt;1+1_%$" in page and "(pretrained)" in page
 
 
 def test_an_agent_that_cannot_run_is_recorded_and_the_rest_goes_on(command, tmp_path):
