@@ -45,6 +45,15 @@ def wiggle(*shape, size=0.5, seed=0):
     return np.random.default_rng(seed).uniform(-size, size, shape).astype(np.float32)
 
 
+def observations(layout, reference, output):
+    """Of a single loop, with the reference held over the preview."""
+    obs = np.zeros((len(output), layout.size), np.float32)
+    obs[:, layout.slices["reference"]] = np.reshape(reference, (-1, 1))
+    obs[:, layout.slices["outputs"]] = np.reshape(output, (-1, 1))
+    obs[:, layout.slices["error"]] = np.reshape(reference - output, (-1, 1))
+    return obs
+
+
 def cost(agent, env, episodes=32):
     from nc_baselines import evaluate
 

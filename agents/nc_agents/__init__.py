@@ -8,12 +8,16 @@ from nc_agents.registry import load, make, names, register
 from nc_envs.lazy import lazy
 
 if TYPE_CHECKING:
+    from nc_agents.control.own_law import from_law
+    from nc_agents.control.standalone import Standalone
     from nc_agents.identification import identify, load_model
 
 __all__ = [
     "Agent",
     "Episode",
+    "Standalone",
     "UnsuitableError",
+    "from_law",
     "identify",
     "load",
     "load_model",
@@ -22,4 +26,12 @@ __all__ = [
     "record",
     "register",
 ]
-__getattr__ = lazy(__name__, {"identify": "identification", "load_model": "identification"})
+__getattr__ = lazy(
+    __name__,
+    {
+        "Standalone": "control.standalone",
+        "from_law": "control.own_law",
+        "identify": "identification",
+        "load_model": "identification",
+    },
+)

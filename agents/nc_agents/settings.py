@@ -8,6 +8,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from nc_envs.names import require_known
 
+MAX_LAYERS = 8
+
 
 def within(default: Any, low: float, high: float, search: tuple[float, float] | None = None) -> Any:
     """A setting whose value (or each, in a tuple) must lie from `low` to `high`.
@@ -29,6 +31,8 @@ def checked(record: type, values: dict[str, Any]) -> dict[str, Any]:
         result[name] = value = fitting[0]
         low, high = declared[name].metadata.get("limits", (None, None))
         numbers = value if isinstance(value, tuple) else (value,)
+        if low is not None and len(numbers) > MAX_LAYERS:
+            raise ValueError(f"The setting {name} takes up to {MAX_LAYERS} numbers.")
         if low is not None and not all(x is None or low <= x <= high for x in numbers):
             raise ValueError(f"The setting {name} must be from {low} to {high}, not {value}.")
     return result

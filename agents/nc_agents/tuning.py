@@ -61,9 +61,9 @@ def tune(
         return best_of(experience, law, starts, budget)
     check = min(max(budget // 25, 20 * horizon), budget // 5)
     best = best_of(experience, law, starts, check)
-    if pairs := min(budget // (2500 * horizon * math.isqrt(len(knobs(best)) + 1)), 4):
-        each, wide = budget // 4 // pairs, [(best, 1.0), (other(best), 0.6)] * pairs
-        ends = [search(experience, law, at, knobs(best), each, sigma) for at, sigma in wide]
+    if pairs := min(budget // (2_000 * horizon * math.isqrt(len(knobs(best)) + 1)), 3):
+        wide = [(best, 1.0), (other(best), 0.6)] * pairs
+        ends = race(experience, law, wide, knobs(best), budget // 2)
         best = best_of(experience, law, [best, *ends], check)
     tuned = search(experience, law, best, knobs(best), experience.left - check, 0.3)
     return best_of(experience, law, [tuned, best], check)
@@ -72,33 +72,51 @@ def tune(
 def search(
     experience: Experience, law: Any, start: Array, knobs: Sequence[Knob], steps: int, sigma: float
 ) -> Array:
-    """The gains that CMA-ES reaches from `start` in `steps`, or `start` if that is too few.
+    """The gains that CMA-ES reaches from `start` in `steps`, or `start` if that is too few."""
+    return race(experience, law, [(start, sigma)], knobs, steps)[0]
 
-    A generation's candidates meet the same episodes, and each generation meets new ones.
+
+def race(
+    experience: Experience,
+    law: Any,
+    starts: Sequence[tuple[Array, float]],
+    knobs: Sequence[Knob],
+    steps: int,
+) -> list[Array]:
+    """Searches from several gains, each with its first step size, which share `steps`.
+
+    They run side by side, in one wide batch. A generation's candidates meet the same episodes, and
+    each generation meets new ones.
     """
+    steps = max(min(steps, experience.left), 0) // len(starts)
     length = episode_length(experience, steps // 600)
-    episodes = max(min(steps, experience.left), 0) // length
+    episodes = steps // length
     size = int(np.clip(math.sqrt(episodes) / 6, 4 + 2 * math.log(len(knobs) or 1), 48))
     generations = min(episodes // size, 60 + 3 * len(knobs))
-    if generations < 8 or len(knobs) < 2:
-        return start
+    if generations < 8 or not knobs:
+        return [start for start, _ in starts]
 
-    def gains(z: Array) -> Array:
+    def gains(start: Array, z: Array) -> Array:
         result = np.tile(start, (len(z), 1))
-        for (field, at, move), column in zip(knobs, z.T, strict=True):
-            result[field][:, *at] = move(start[field][at], column)
+        for (field, at, move), column in zip(knobs, z.T, strict=False):
+            _across(result, field, at)[:] = move(start[field][at], column)
         return result
 
-    seed = int(experience.seeds(1)[0]) % 2**32
-    optimiser = CMA(np.zeros(len(knobs)), sigma, population_size=size, seed=seed)
+    origin, seeds = np.zeros(max(len(knobs), 2)), experience.seeds(len(starts)) % 2**32
+    runners = [
+        (start, CMA(origin.copy(), sigma, population_size=size, seed=int(seed)))
+        for (start, sigma), seed in zip(starts, seeds, strict=True)
+    ]
     repeats = episodes // size // generations
     for _ in range(episodes // size // repeats):
-        z = np.array([optimiser.ask() for _ in range(size)])
-        costs = experience.rollout(law, gains(z), experience.seeds(repeats), length)
-        optimiser.tell(list(zip(z, costs.mean(axis=1), strict=True)))
-        if optimiser.should_stop():
+        if not (going := [runner for runner in runners if not runner[1].should_stop()]):
             break
-    return gains(optimiser.mean[None])[0]
+        asked = np.array([[cma.ask() for _ in range(size)] for _, cma in going])
+        rows = np.concatenate([gains(at, z) for (at, _), z in zip(going, asked, strict=True)])
+        costs = experience.rollout(law, rows, experience.seeds(repeats), length).mean(axis=1)
+        for (_, cma), z, cost in zip(going, asked, costs.reshape(-1, size), strict=True):
+            cma.tell(list(zip(z, cost, strict=True)))
+    return [gains(start, cma.mean[None])[0] for start, cma in runners]
 
 
 def best_of(experience: Experience, law: Any, candidates: Sequence[Array], steps: int) -> Array:
@@ -124,6 +142,11 @@ def climb(
     """Try each knob once up and once down, for a law that is too slow for `search`."""
     for field, at, move in knobs:
         candidates = np.tile(start, (3, 1))
-        candidates[field][1:, *at] = move(start[field][at], np.array([-0.6, 0.6]))
+        _across(candidates, field, at)[1:] = move(start[field][at], np.array([-0.6, 0.6]))
         start = best_of(experience, law, list(candidates), steps // len(knobs))
     return start
+
+
+def _across(candidates: Any, field: str, at: tuple[int, ...]) -> Array:
+    """A view of one knob's number in every candidate."""
+    return candidates[field][:, *at]

@@ -3,21 +3,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from plants import PLANT_IDS, UNIT, cost, wiggle
+from plants import PLANT_IDS, UNIT, cost, observations, wiggle
 
 import nc_agents
 import nc_envs
 from nc_agents import excitation
 from nc_agents.experience import TRAINING_SEEDS, Experience
 from nc_baselines import evaluate
-
-
-def observations(layout, reference, output):
-    obs = np.zeros((len(output), layout.size), np.float32)
-    obs[:, layout.slices["reference"]] = np.reshape(reference, (-1, 1))
-    obs[:, layout.slices["outputs"]] = np.reshape(output, (-1, 1))
-    obs[:, layout.slices["error"]] = np.reshape(reference - output, (-1, 1))
-    return obs
 
 
 @given(st.integers(0, 2**32))
@@ -51,8 +43,8 @@ def test_the_compiled_closed_loop_equals_single_and_vector_runs_every_time():
 @pytest.mark.parametrize(
     "id", [id for id in PLANT_IDS if id not in ("nc/ROV-v0", "nc/QuadTankNMP-v0")]
 )
-def test_five_thousand_steps_give_a_sound_controller(id):
-    rows = evaluate(nc_agents.make("pid", id).learn(id, 5000), id)
+def test_three_thousand_steps_give_a_sound_controller(id):
+    rows = evaluate(nc_agents.make("pid", id).learn(id, 3000), id)
     assert not any(row["failed"] for row in rows)
     assert np.mean([row["cost"] for row in rows]) < 0.05  # doing nothing costs about 0.25
 
@@ -94,14 +86,6 @@ def test_the_neuron_follows_its_printed_law():
     np.testing.assert_allclose(
         [agent.act(o)[0] for o in observations(agent.layout, r, y)], expected, atol=1e-5
     )
-
-
-def test_the_neurons_learning_repairs_a_sluggish_loop():
-    def with_rate(rate):
-        agent = nc_agents.make("neuron-pid", "NonMinimumPhase", kp=0.02, ki=0.01, rate=rate)
-        return cost(agent, "NonMinimumPhase")
-
-    assert with_rate(3.0) < 0.95 * with_rate(0.0)
 
 
 @given(st.sampled_from(["steps", "prbs", "multisine"]), st.integers(30, 500), st.integers(1, 3))

@@ -8,7 +8,7 @@ search shapes the output layer from there.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -57,7 +57,8 @@ class Direct(PID):
 
         hidden: int = within(6, 1, 64, search=(3, 12))
 
-    step, rates, traced = direct_law, ("rate",), ("net",)
+    step, rates = direct_law, ("rate",)
+    traced: ClassVar[tuple[str, ...]] = ("net",)
 
     def _memory(self) -> dict[str, Any]:
         net = bp.network([6, self.settings.hidden, 1])

@@ -25,7 +25,7 @@ def from_law(
     gains: Mapping[str, float | tuple[float, float, float]] | None = None,
     state: Mapping[str, Any] | None = None,
 ) -> type[PID]:
-    """An agent class for `nc_agents.register`, whose `law(seen, gains, state)` gives one loop's command.
+    """An agent class for `nc_agents.register`. `law(seen, gains, state)` gives a loop's command.
 
     Args:
         law: Plain Python. `seen` is the observation by slices, as in `seen.error[0, gains.output]`.

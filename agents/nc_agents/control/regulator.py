@@ -76,7 +76,7 @@ class Regulator(Agent):
         return {name: how["start"] for name, how in self._free().items()} | self._given() | weights
 
     def _knobs(self, gains: Array) -> list[Knob]:
-        moves = [(name, (), how["move"]) for name, how in self._free().items()]
+        moves: list[Any] = [(name, (), how["move"]) for name, how in self._free().items()]
         moves += [(name, (i,), shifted(0.1)) for name, at in self._shaped().items() for i in at]
         return [
             Knob(name, (loop, *at), move) for loop in range(len(gains)) for name, at, move in moves

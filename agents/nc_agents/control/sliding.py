@@ -10,8 +10,6 @@ Lyapunov argument, Δw = rate · s · ∂u/∂w. `layer=0` gives the textbook's 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from nc_agents.control.adaptation import Guards, adapt, calm, practise
 from nc_agents.control.pid.design import Design
 from nc_agents.control.pid.law import ahead, finish, terms

@@ -5,10 +5,10 @@ are eliminated from the normal equations stretch by stretch, so that they cost n
 """
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from nc_agents.identification.recurrence import DECAY, Recurrence
 from nc_agents.identification.series import WINDOW, Series, cut, lengths, padded, rows_of
+from nc_agents.networks.marquardt import damped
 from nc_envs.arrays import Array
 
 ANCHOR = 100.0  # how much harder the linear part is held, unless the decay is relaxed
@@ -156,7 +156,7 @@ def fit_one_step(
         )
         cost = errors @ errors + decay @ _strayed(model) ** 2
         while damping < 1e6:
-            trial = model.replace(weights=model.weights - _damped(curvature, gradient, damping))
+            trial = model.replace(weights=model.weights - damped(curvature, gradient, damping))
             missed = miss(trial)
             if missed @ missed + decay @ _strayed(trial) ** 2 < cost:
                 model, errors, damping = trial, missed, max(damping / 3, 1e-12)
@@ -186,17 +186,8 @@ def _step(
     cross = own[..., n:]
     solved = _solve(own[..., :n], np.concatenate([cross, pull[..., None]], axis=2), damping)
     reduced = cross.reshape(-1, len(gradient)).T @ solved.reshape(-1, len(gradient) + 1)
-    step = _damped(curvature - reduced[:, :-1], gradient - reduced[:, -1], damping)
+    step = damped(curvature - reduced[:, :-1], gradient - reduced[:, -1], damping)
     return step, solved[..., -1] - solved[..., :-1] @ step
-
-
-def _damped(curvature: Array, gradient: Array, damping: float) -> Array:
-    ridge = damping * (np.trace(curvature) / len(gradient) + TINY) * np.eye(len(gradient))
-    try:
-        factor = cho_factor(curvature + ridge, check_finite=False)
-    except LinAlgError:
-        return np.zeros_like(gradient)  # no better, so the caller damps it more
-    return cho_solve(factor, gradient, check_finite=False)
 
 
 def _solve(matrices: Array, right: Array, damping: float) -> Array:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nc_agents.networks.descent import descend, miss
+from nc_agents.networks.descent import Vector, descend, miss
 from nc_agents.networks.neuron import Output, fire, slope
 from nc_agents.networks.samples import rows
 from nc_envs.arrays import Array
@@ -60,7 +60,7 @@ def layers(net: BP) -> list[Array]:
 
 
 @inlined
-def forward(net: BP, x: Array) -> Array:
+def forward(net: BP, x: Vector) -> Array:
     """The outputs for one input. They are a view, which the next call overwrites."""
     sizes, weights, activity = net.sizes, net.weights, net.activity
     for j in range(sizes[0]):
@@ -79,7 +79,7 @@ def forward(net: BP, x: Array) -> Array:
 
 
 @inlined
-def backward(net: BP, error: Array) -> Array:
+def backward(net: BP, error: Vector) -> Array:
     """From `error` = ∂E/∂y at the last `forward`, fill `net.gradient` and return ∂E/∂x (a view).
 
     An error of 1 on one output gives that output's derivatives, such as a plant model's ∂y/∂u.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nc_agents.networks.descent import Vector
 from nc_agents.networks.samples import pairs, rows
 from nc_envs.arrays import Array
 from nc_envs.compiled import clip, compiled, inlined
@@ -54,7 +55,7 @@ def _side(levels: int, g: int) -> int:
 
 
 @inlined
-def forward(net: CMAC, x: Array) -> Array:
+def forward(net: CMAC, x: Vector) -> Array:
     """The sum of the active cells' weights. The next call overwrites the result."""
     active, g = net.active, len(net.active)
     for layer in range(g):

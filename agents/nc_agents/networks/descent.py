@@ -1,9 +1,12 @@
 """The weight updates that the BP and RBF networks, and the online identifier, share."""
 
 import math
+from collections.abc import Sequence
 
 from nc_envs.arrays import Array
 from nc_envs.compiled import clip, inlined, jitable
+
+Vector = Array | Sequence[float]  # compiled code passes a tuple, which needs no memory
 
 
 @inlined

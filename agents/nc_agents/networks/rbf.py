@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.cluster.vq import kmeans2
 from scipy.spatial.distance import cdist
 
-from nc_agents.networks.descent import descend, miss
+from nc_agents.networks.descent import Vector, descend, miss
 from nc_agents.networks.samples import pairs, rows
 from nc_envs.arrays import Array
 from nc_envs.compiled import compiled, inlined
@@ -85,7 +85,7 @@ def predict(net: RBF, inputs: ArrayLike) -> Array:
 
 
 @inlined
-def forward(net: RBF, x: Array) -> Array:
+def forward(net: RBF, x: Vector) -> Array:
     """The outputs for one input. They are a view, which the next call overwrites."""
     m, units, weights, activity = net.sizes[0], net.sizes[1], net.weights, net.activity
     for j in range(m):
@@ -105,7 +105,7 @@ def forward(net: RBF, x: Array) -> Array:
 
 
 @inlined
-def backward(net: RBF, error: Array) -> Array:
+def backward(net: RBF, error: Vector) -> Array:
     """From `error` = ∂E/∂y at the last `forward`, fill `net.gradient` and return ∂E/∂x (a view)."""
     m, units, weights, activity = net.sizes[0], net.sizes[1], net.weights, net.activity
     gradient, blame = net.gradient, net.blame

@@ -36,8 +36,8 @@ class Residual(Agent):
 
         learner: str = "sac"
         settings: tuple[tuple[Any, ...], ...] = ()
-        bound: float = within(0.3, 0, 2)
-        pid_share: float = within(0.2, 0.01, 0.99)
+        bound: float = within(0.3, 0, 2, search=(0.05, 1.0))
+        pid_share: float = within(0.2, 0.01, 0.99, search=(0.1, 0.5))
 
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)

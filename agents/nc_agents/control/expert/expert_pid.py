@@ -74,7 +74,8 @@ class ExpertPID(PID):
         medium: float | None = tuned(0.1, 0.02, 1)
         small: float | None = tuned(0.01, 0.002, 0.1)
 
-    step, traced, told = expert_law, ("verdict", "matches"), "a rule base"
+    step, told = expert_law, "a rule base"
+    traced: ClassVar[tuple[str, ...]] = ("verdict", "matches")
     default_rules: ClassVar[tuple[str, ...]] = RULES
 
     def _memory(self) -> dict[str, Any]:

@@ -36,6 +36,7 @@ def grade(x: float, label: int) -> float:
 UNIVERSE = np.linspace(-EDGE, EDGE, 61)
 SHAPES = np.array([[grade(x, label) for x in UNIVERSE] for label in range(COUNT)])
 WIDTHS = np.pad(np.ones(len(UNIVERSE) - 2), 1, constant_values=0.5)  # the trapezoid rule's
+LESSONS = np.indices((13, 13)).reshape(2, -1) / 2 - EDGE  # points at which networks are taught
 AREAS, MOMENTS = SHAPES @ WIDTHS, SHAPES @ (WIDTHS * UNIVERSE)
 
 

@@ -52,7 +52,7 @@ class Fuzzy(PID):
     class Settings(PID.Settings):
         """
         Attributes:
-            table: Seven rows, for the error from NB to PB, of seven labels: "NB" to "PB", or −3 to 3.
+            table: A row for each label of the error, of seven labels: "NB" to "PB", or −3 to 3.
             error_span, change_span: The P and D terms at which the table's edge is reached.
             output_span: The command where the table gives 1.5.
         """

@@ -14,7 +14,7 @@ import numpy as np
 from nc_agents.control.adaptation import Guards
 from nc_agents.control.direct import learn_from_error
 from nc_agents.control.fuzzy import engine
-from nc_agents.control.fuzzy.engine import AREAS, COUNT, EDGE, MOMENTS
+from nc_agents.control.fuzzy.engine import AREAS, COUNT, EDGE, LESSONS, MOMENTS
 from nc_agents.control.fuzzy.fuzzy_pd import Fuzzy, gain, scaled
 from nc_agents.control.pid.law import finish
 from nc_agents.networks import bp, marquardt
@@ -56,10 +56,8 @@ class Membership(Fuzzy):
     step, rates = membership_law, ("rate",)
 
     def _memory(self) -> dict[str, Any]:
-        memory, side = super()._memory(), np.linspace(-EDGE, EDGE, 13)
-        points = np.array(np.meshgrid(side, side)).reshape(2, -1)
+        memory = super()._memory()
+        levels = engine.survey(memory.pop("table"), *LESSONS)[1]["levels"]
         net = bp.network([2, self.settings.hidden, COUNT], output=Output.SIGMOID)
-        marquardt.train(
-            net, points.T / EDGE, engine.survey(memory["table"], *points)[1]["levels"], 1e-4
-        )
+        marquardt.train(net, LESSONS.T / EDGE, levels, 1e-4)
         return memory | {"net": net, "slopes": np.zeros(COUNT)}

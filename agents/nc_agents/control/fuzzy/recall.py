@@ -1,8 +1,8 @@
 """Fuzzy control in which a network memorises the rules, and recalls them by association.
 
-Each of the 49 rules is one example: the grades of its two labels' peaks, and its output label. In
-the loop no table is read. The grades of E and EC go to the network, which blends the rules that
-they resemble, and the tracking error goes on revising what it remembers.
+It is shown the grades and the table's answer at the peak of each of the 49 rules, and halfway
+between them. In the loop no table is read. The grades of E and EC go to the network, which blends
+the rules that they resemble, and the tracking error goes on revising what it remembers.
 """
 
 from dataclasses import dataclass
@@ -51,9 +51,8 @@ class Recall(Fuzzy):
 
     def _memory(self) -> dict[str, Any]:
         memory = super()._memory()
-        table = memory.pop("table")
-        peaks = engine.survey(table, *np.indices(table.shape) - EDGE)[1]
+        outputs, graded = engine.survey(memory.pop("table"), *engine.LESSONS)
         net = bp.network([2 * COUNT, self.settings.hidden, 1])
-        cues = np.hstack([peaks["of_error"], peaks["of_change"]])
-        marquardt.train(net, cues, table.ravel() / EDGE - 1, 1e-4)
+        cues = np.hstack([graded["of_error"], graded["of_change"]])
+        marquardt.train(net, cues, outputs / EDGE, 1e-4)
         return memory | {"net": net, "cue": np.zeros(2 * COUNT), "recalled": 0.0}

@@ -15,10 +15,12 @@ from nc_envs.tracking.layout import Layout
 from nc_envs.tracking.observation import wrap
 
 
-def memory(layout: Layout, rows: int, hidden: Sequence[int], told: bool = False) -> dict[str, Any]:
-    """For a network that sees `rows` wanted samples, and the model's contexts if it is `told`."""
+def memory(
+    layout: Layout, rows: int, hidden: Sequence[int], informed: bool = False
+) -> dict[str, Any]:
+    """For a network that sees `rows` wanted samples, and the contexts if it is `informed`."""
     shape, outputs = Shape.of(layout), len(layout.output_names)
-    size = shape.states + rows * outputs + told * shape.signals * (CONTEXTS + 1)
+    size = shape.states + rows * outputs + informed * shape.signals * (CONTEXTS + 1)
     net = bp.network([size, *hidden, shape.inputs])
     bp.layers(net)[-1][:] *= 0.01
     vectors = dict.fromkeys(("u", "correction", "direction"), np.zeros(shape.inputs))

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from nc_agents.agent import UnsuitableError
 from nc_agents.control.law import record
 from nc_agents.control.model_based import identifier
@@ -37,7 +35,7 @@ class ModelBased(Regulator):
         return identifier.memory(Shape.of(self.layout))
 
     def _initial(self) -> dict[str, Any]:
-        return {"wander": 0.0, "bias_wander": 0.0} | super()._initial()
+        return dict.fromkeys(("wander", "bias_wander", "smoothing"), 0.0) | super()._initial()
 
     def _teach(self, gains: Array, design: Design) -> None:
         """Train the networks whose weights `gains` holds, on the design's twin."""

@@ -17,6 +17,7 @@ from nc_agents.control.twin.model import (
     put,
     read,
     shift,
+    youth,
 )
 from nc_agents.networks.descent import least_squares
 from nc_envs.arrays import Array, Record
@@ -33,11 +34,13 @@ class Wandering:
         adapt: Whether the model goes on adapting within each episode.
         wander: How far the filter expects a context to move in a sample, in its usual spreads.
         bias_wander: The same for the bias, which takes up loads and what the model lacks.
+        smoothing: How far a measurement is drawn toward its prediction, against noise.
     """
 
     adapt: bool = True
-    wander: float | None = tuned(0.03, 0.003, 1)
-    bias_wander: float | None = tuned(0.1, 0.003, 3)
+    wander: float | None = tuned(0.008, 0.001, 1)
+    bias_wander: float | None = tuned(0.03, 0.003, 3)
+    smoothing: float | None = tuned(0.55, 0, 0.95)
 
 
 def memory(shape: Shape) -> dict[str, Any]:
@@ -51,7 +54,8 @@ def memory(shape: Shape) -> dict[str, Any]:
         "covariance": np.tile(np.eye(terms), (shape.signals, 1, 1)),
         "weights": np.zeros((shape.signals, shape.width + shape.units)),  # folded
         "work": np.zeros(shape.work),
-        **dict.fromkeys(("miss", "lean", "variance"), np.zeros(shape.signals)),
+        "variance": np.ones(shape.signals),  # of the noise, beside that in the fit
+        **dict.fromkeys(("miss", "lean"), np.zeros(shape.signals)),
         **dict.fromkeys(("basis", "scratch"), np.zeros(terms)),
     }
 
@@ -69,46 +73,64 @@ def reference(seen: Record, state: Record, steps: int, output: int) -> float:
 
 
 @jitable
-def follow(seen: Record, model: Record, gains: Record, state: Record, adapting: bool) -> None:
+def follow(seen: Record, model: Record, gains: Record, state: Record) -> None:
     """Take in an observation: bring `state.x`, the contexts and the folded weights up to date."""
-    queue, acted = state.queue, state.queue[-1]
+    queue, acted, x = state.queue, state.queue[-1], state.x
     for i in range(len(queue) - 1, -1, -1):
         for j in range(len(acted)):
             queue[i, j] = queue[i - 1, j] if i and state.started else seen.inputs[0, j]
-    adapting &= state.started > 0
-    if adapting:
-        features(model, state.x, acted, state.work)
-    for _ in range(1 if state.started else INPUTS_KEPT):
-        shift(model, state.x, acted)
+    if not state.started:
+        _begin(seen, model, state)
+        return
+    adapting = gains.wander + gains.bias_wander > 0
+    if adapting or gains.smoothing:
+        features(model, x, acted, state.work)
+    shift(model, x, acted)
     for j in range(len(model.turns)):
-        change = wrap(measured(seen, j) - state.x[j], model.turns[j]) if state.started else 0.0
-        if adapting:
-            _filter(model, gains, state, j, change)
-        put(model, state.x, j, change)
-        state.x[j] = measured(seen, j)
-    if adapting or not state.started:
+        change = wrap(measured(seen, j) - x[j], model.turns[j])
+        if adapting or gains.smoothing:
+            miss = change - read(model, j, state.weights[j], state.work)
+            surprise = _assess(state, j, miss / model.noise[j])
+            if adapting:
+                _filter(model, gains, state, j, surprise)
+            change -= gains.smoothing * miss / surprise
+        put(model, x, j, change)
+        x[j] = measured(seen, j) + wrap(x[j] - measured(seen, j), model.turns[j])
+    if adapting:
         fold(model, state.context, state.weights)
-    state.started = True
 
 
 @inlined
-def _filter(model: Record, gains: Record, state: Record, j: int, change: float) -> None:
-    """A Kalman step on one signal's contexts.
+def _begin(seen: Record, model: Record, state: Record) -> None:
+    """Before its first sample, the plant is taken to have stood still."""
+    for _ in range(INPUTS_KEPT):
+        shift(model, state.x, state.queue[0])
+    for j in range(len(model.turns)):
+        state.x[j] = measured(seen, j)
+    state.x[youth(model)], state.started = 1.0, True
+    fold(model, state.context, state.weights)
 
-    Misses that alternate are taken for noise, and misses that lean one way for a changing plant.
-    """
-    miss = (change - read(model, j, state.weights[j], state.work)) / model.noise[j]
-    jitter = min(0.5 * (miss - state.miss[j]) ** 2, 25 * max(state.variance[j], 1.0))
-    state.variance[j] += 0.05 * (jitter - state.variance[j])
-    noise = math.sqrt(max(state.variance[j], 1.0))
-    state.miss[j], state.lean[j] = miss, 0.7 * state.lean[j] + 0.3 * miss / noise
-    surprise, covariance = min(1 + 3 * state.lean[j] ** 4, 100.0), state.covariance[j]
+
+@inlined
+def _assess(state: Record, j: int, miss: float) -> float:
+    """Misses that alternate are noise. Those that lean one way are the surprise returned."""
+    jitter = min(0.5 * (miss - state.miss[j]) ** 2, 25 * state.variance[j])
+    state.variance[j] = max(state.variance[j] + 0.05 * (jitter - state.variance[j]), 1.0)
+    state.miss[j] = miss
+    state.lean[j] = 0.7 * state.lean[j] + 0.3 * miss / math.sqrt(state.variance[j])
+    return min(1 + state.lean[j] ** 4, 100.0)
+
+
+@inlined
+def _filter(model: Record, gains: Record, state: Record, j: int, surprise: float) -> None:
+    """A Kalman step on one signal's contexts."""
+    noise, covariance = math.sqrt(state.variance[j]), state.covariance[j]
     for k in range(CONTEXTS + 1):
         wander = gains.wander if k < CONTEXTS else gains.bias_wander
-        covariance[k, k] += clip(WIDEST - covariance[k, k], 0.0, surprise * wander**2)
+        covariance[k, k] += clip(WIDEST - covariance[k, k], 0.0, (surprise * wander) ** 2)
         effect = read(model, j, model.readout[j, k + 1], state.work)
         state.basis[k] = effect / (noise * model.noise[j])
-    least_squares(state.context[j], covariance, state.basis, miss / noise, state.scratch)
+    least_squares(state.context[j], covariance, state.basis, state.miss[j] / noise, state.scratch)
 
 
 @jitable
@@ -122,5 +144,5 @@ def foresee(model: Record, state: Record, x: Array) -> None:
 
 @inlined
 def look(seen: Record, model: Record, gains: Record, state: Record) -> None:
-    follow(seen, model, gains, state, gains.wander + gains.bias_wander > 0)
+    follow(seen, model, gains, state)
     foresee(model, state, state.x)

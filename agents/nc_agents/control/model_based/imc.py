@@ -18,7 +18,7 @@ from nc_agents.control.model_based.identifier import follow, foresee
 from nc_agents.control.model_based.inverse import Aiming, Inverted, aim, target
 from nc_agents.control.model_based.jacobian import hold, mend
 from nc_agents.control.regulator import tuned
-from nc_agents.control.twin.model import INPUTS_KEPT, Shape, advance
+from nc_agents.control.twin.model import Shape, advance, youth
 from nc_envs.arrays import Array, Record
 from nc_envs.compiled import inlined
 from nc_envs.tracking.observation import wrap
@@ -27,7 +27,7 @@ from nc_envs.tracking.observation import wrap
 @inlined
 def imc_law(seen: Record, model: Record, gains: Record, state: Record, action: Array) -> None:
     begun = state.started
-    follow(seen, model, gains, state, False)
+    follow(seen, model, gains, state)
     _run_model(model, gains, state, begun)
     foresee(model, state, state.internal)
     for o in range(len(state.error)):
@@ -60,7 +60,7 @@ def _run_model(model: Record, gains: Record, state: Record, begun: float) -> Non
         miss = wrap(state.x[j] - state.internal[j], model.turns[j])
         state.mismatch[j] += (1 - gains.mismatch_filter) * (miss - state.mismatch[j])
         state.weights[j, constant] = model.readout[j, 0, constant] + gains.anchor**2 * miss
-        for i in range(signals + j, len(state.x) - INPUTS_KEPT * len(state.u), signals):
+        for i in range(signals + j, youth(model), signals):
             state.internal[i] += gains.anchor * (state.x[i] - state.internal[i])
 
 

@@ -65,7 +65,7 @@ def aim(model: Record, gains: Record, state: Record, output: int, wanted: float)
 
 @inlined
 def inverse_law(seen: Record, model: Record, gains: Record, state: Record, action: Array) -> None:
-    follow(seen, model, gains, state, False)
+    follow(seen, model, gains, state)
     span, now = int(gains.span), state.clock % (MAX_SPAN + 1)
     for i in range(len(state.x)):
         state.past[now, i] = state.x[i]

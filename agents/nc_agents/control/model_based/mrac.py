@@ -31,7 +31,7 @@ from nc_envs.tracking.observation import wrap
 @inlined
 def mrac_law(seen: Record, model: Record, gains: Record, state: Record, action: Array) -> None:
     begun = state.started
-    follow(seen, model, gains, state, False)
+    follow(seen, model, gains, state)
     if begun and gains.rate:  # `ahead`, `u` and the network are still as the last sample left them
         hold(model, state, int(gains.span))
         for o in range(len(state.error)):
@@ -86,7 +86,7 @@ class MRAC(Schooled):
         band: float | None = tuned(0.1, 0.01, 10)
 
     step, rates, traced = mrac_law, ("rate",), ("model_output", "correction")
-    told, knee = False, 0.05
+    informed, knee = False, 0.05
 
     def _memory(self) -> dict[str, Any]:
         outputs = np.zeros((Shape.of(self.layout).lag + 1, len(self.layout.output_names)))

@@ -49,12 +49,14 @@ def optimal_law(seen: Record, model: Record, gains: Record, state: Record, actio
 class Schooled(ModelBased):
     """A controller whose network is trained through the twin."""
 
-    told: ClassVar[bool]  # of the contexts
+    informed: ClassVar[bool]  # of the contexts
     knee: ClassVar[float]  # as in `through_model.Batch`
 
     def _memory(self) -> dict[str, Any]:
         rows = min(max(self.layout.preview - Shape.of(self.layout).lag, 1), MAX_PREVIEW)
-        return super()._memory() | actor.memory(self.layout, rows, self.settings.hidden, self.told)
+        return super()._memory() | actor.memory(
+            self.layout, rows, self.settings.hidden, self.informed
+        )
 
     def _references(self, design: Design) -> Array:
         hold = max(design.horizon // 14, 1), max(design.horizon // 4, 1)
@@ -78,4 +80,4 @@ class Optimal(Schooled):
         pass
 
     step, rates, traced = optimal_law, ("wander", "bias_wander"), ("context",)
-    told, knee = True, 0.01
+    informed, knee = True, 0.01

@@ -105,14 +105,14 @@ class Predictive(ModelBased):
         """
         Attributes:
             horizon: The samples that are planned, after the dead time.
-            iterations: The most times that a plan is improved in a sample, after a first coarse one.
+            iterations: The fine improvements of the plan in a sample, after one coarse one.
             caution: A factor on the cost of moving an input, against chasing noise.
             room: How far a sensor may pass the range that the model has seen, as a share of it.
         """
 
         horizon: int = within(10, 1, 200, search=(5, 20))
         iterations: int = within(1, 0, 100)
-        caution: float | None = tuned(1.5, 0.3, 100)
+        caution: float | None = tuned(2.0, 0.3, 100)
         room: float | None = tuned(0.0, -0.3, 0.3)
 
     step, rates, traced = look_only, ("wander", "bias_wander"), ("context",)

@@ -1,5 +1,6 @@
 """First contact with a plant: a test, a pairing, and the gains of a plain PID that can hold it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from nc_agents.control.law import Law, record
 from nc_agents.control.pid.law import GAINS, STATE, WIRING, pid_law
-from nc_agents.control.pid.pairing import Loop, first_guess, pairings
+from nc_agents.control.pid.pairing import first_guess, pairings
 from nc_agents.control.twin.fitting import fit, fit_linear
 from nc_agents.control.twin.model import held_responses
 from nc_agents.control.twin.twin import Twin
@@ -19,6 +20,7 @@ from nc_envs.arrays import Array
 from nc_envs.tracking.layout import Layout
 
 MIN_STEPS = 100
+MAX_HORIZON = 4_000  # of the twin's episodes
 
 
 class Design:
@@ -37,7 +39,7 @@ class Design:
         """Test the plant open loop, and tune each sensible pairing on a linear twin."""
         if experience.left < MIN_STEPS:
             raise ValueError(f"This controller needs at least {MIN_STEPS} steps to learn.")
-        self.horizon, self.budget = experience.horizon or 200, experience.left
+        self.horizon, self.budget = min(experience.horizon or 200, MAX_HORIZON), experience.left
         channels = len(self.layout.input_names)
         test = min(max(self.budget // 20, 2_000, 500 * channels), 5_000, self.budget * share)
         self.runs = collect(experience, int(test))
@@ -67,7 +69,7 @@ class Design:
 
     def refine(self) -> None:
         """Search widely on the twin."""
-        with self.free(4_000_000) as free:
+        with self.free(10_000_000 // math.isqrt(len(self.twin.starts[0]))) as free:
             self.starts.insert(0, tune(free, self.on(free), self.starts, self.knobs, self.led))
 
     def free(self, steps: int) -> Experience:
@@ -153,5 +155,5 @@ def _step_responses(twin: Twin) -> Array:
     states, inputs, nudge = twin.states.shape[1], len(twin.layout.rest), 1e-4
     steps = nudge * np.eye(inputs + 1, inputs)  # the last row is no step
     model = twin.model.copy()
-    model["readout"][..., states + inputs :] = 0.0
+    model["readout"][..., states + inputs :] = 0.0  # the constant terms
     return (held_responses(model, np.zeros((inputs + 1, states)), steps, 60)[:, :-1] / nudge).mT

@@ -17,7 +17,7 @@ from nc_agents.interface import Interface
 from nc_agents.tuning import Knob, best_of, search, tune
 from nc_envs.arrays import Array
 
-TWIN_BUDGETS = range(4_000, 5_000_000)  # with fewer a twin misleads; with more it is not needed
+TWIN_BUDGET = 4_000  # with fewer steps, a twin misleads
 SHAKING = 4_000  # steps
 
 
@@ -68,7 +68,7 @@ class PID(Regulator):
 
     def _starts(self, experience: Experience, design: Design) -> list[Array]:
         design.survey(experience)
-        if design.budget in TWIN_BUDGETS and len(self.layout.ranges) <= MAX_CHANNELS:
+        if design.budget >= TWIN_BUDGET and len(self.layout.ranges) <= MAX_CHANNELS:
             design.learn_twin(experience, min(SHAKING, 3 * experience.left // 4))
             design.refine()
         if self.law.step is pid_law:

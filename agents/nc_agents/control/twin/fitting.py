@@ -4,11 +4,11 @@ The runs are cut into stretches, and each stretch has a context of its own. Leve
 fits the shared weights, with the contexts solved for exactly and eliminated from each step.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from nc_agents.control.twin.model import CONTEXTS, INPUTS_KEPT, Shape, blank
+from nc_agents.control.twin.model import CONTEXTS, FADING, INPUTS_KEPT, Shape, blank
 from nc_agents.control.twin.twin import VARIANTS, Twin
 from nc_agents.excitation import Run
 from nc_agents.networks.marquardt import minimise
@@ -16,6 +16,8 @@ from nc_envs.arrays import Array
 from nc_envs.tracking.layout import Layout
 
 STRETCH = 50  # samples, over which a plant is taken not to change
+ITERATIONS = (6, 15, 30)  # between reweighings
+DECAYS = (5.0, 1.0, 100.0)  # of W, of B₀, and of the other Bs
 NEAR = 1.5  # outputs further out than this count less and less
 GAIN_SPREAD = 0.25  # among a linear twin's variants
 
@@ -73,11 +75,12 @@ def fit(runs: list[Run], layout: Layout, rng: np.random.Generator) -> Twin:
 
 
 def _states(run: Run, shape: Shape, model: Array) -> Array:
-    """x at each sample, then the input that acts. Before a run, the plant stood still."""
+    """x at each sample. Before a run, the plant stood still."""
     count = len(run.u)
     changes = np.pad(np.diff(run.y, axis=0), ((shape.changes, 0), (0, 0)))
     u = _acting(run, shape, model)
     past = [changes[i : i + count] for i in reversed(range(shape.changes))]
+    past += [FADING ** np.arange(count)[:, None]]
     past += [u[i : i + count] for i in reversed(range(INPUTS_KEPT))]
     return np.hstack([run.y[:-1], *past])
 
@@ -129,13 +132,15 @@ class _Signal:
     def __init__(self, z: Array, changes: Array, trust: Array, units: int) -> None:
         self.z, self.changes, self.trust, self.units = z, changes, trust, units
         self.weight, self.size = trust / 0.1, z.shape[-1] + units
+        count = z.shape[-1] * units + (CONTEXTS + 1) * self.size
+        self.slopes = np.empty((count, *changes.shape), np.float32)
 
     def fit(self, rng: np.random.Generator) -> tuple[Array, Array, Array, float]:
         """W, the Bs, each stretch's context, and the usual error."""
         width = self.z.shape[-1]
         hidden = rng.normal(0, width**-0.5, (width, self.units))
         weights = np.append(hidden, rng.normal(0, 0.01, (CONTEXTS + 1) * self.size))
-        decay = np.repeat([10.0, 1.0, 300.0], [hidden.size, self.size, CONTEXTS * self.size])
+        decay = np.repeat(DECAYS, [hidden.size, self.size, CONTEXTS * self.size])
         for iterations in ITERATIONS:
             weights = minimise(weights, self._misses, self._normal, decay, iterations)
             point = self._misses(weights)[1]
@@ -159,22 +164,23 @@ class _Signal:
         point = _Point(readout, features, bases, contexts[..., 0], errors)
         return np.sum(errors**2) + np.sum(contexts**2), point
 
-    def _normal(self, point: Any) -> tuple[Array, Array]:
-        width, f32 = self.z.shape[-1], np.float32
+    def _normal(self, point: _Point) -> tuple[Array, Array]:
+        """The slopes are laid out as (weight, stretch, sample), in single precision, for speed."""
+        width, f32, slopes = self.z.shape[-1], np.float32, self.slopes
         shares = np.pad(point.contexts, ((0, 0), (1, 0)), constant_values=1.0)
-        flat = 1 - point.features[..., width:] ** 2
-        by_unit = ((shares @ point.readout)[:, None, width:] * flat * np.sqrt(flat)).astype(f32)
-        weighted = (point.features * self.weight[..., None]).astype(f32)
-        by_hidden = weighted[..., :width, None] * by_unit[..., None, :]
-        by_readout = shares.astype(f32)[:, None, :, None] * weighted[..., None, :]
-        slopes = np.concatenate(
-            [s.reshape(*flat.shape[:2], -1) for s in (by_hidden, by_readout)], -1
-        )
-        rows = slopes.reshape(point.errors.size, -1)
+        features = np.ascontiguousarray(point.features.transpose(2, 0, 1), f32)
+        flat = 1 - features[width:] ** 2
+        by_unit = (shares @ point.readout).T[width:, :, None].astype(f32) * flat * np.sqrt(flat)
+        features *= self.weight.astype(f32)
+        by_hidden, by_readout = np.split(slopes, [width * self.units])
+        np.multiply(features[:width, None], by_unit, out=by_hidden.reshape(width, *by_unit.shape))
+        each = shares.T[:, None, :, None].astype(f32)
+        np.multiply(each, features, out=by_readout.reshape(-1, *features.shape))
         roots = np.linalg.inv(np.linalg.cholesky(_gram(point.bases)))
-        shared = ((roots @ point.bases.mT).astype(f32) @ slopes).reshape(-1, rows.shape[1])
-        curvature = (rows.T @ rows - shared.T @ shared).astype(float)
-        return curvature, point.errors.astype(f32).ravel() @ rows
+        shared = (roots @ point.bases.mT).astype(f32) @ slopes.transpose(1, 2, 0)
+        rows, shared = slopes.reshape(len(slopes), -1), shared.reshape(-1, len(slopes))
+        curvature = (rows @ rows.T - shared.T @ shared).astype(float)
+        return curvature, rows @ point.errors.astype(f32).ravel()
 
     def _reweigh(self, point: _Point) -> float:
         """Weigh each stretch by its own noise, and outliers less. Returns the usual noise."""
@@ -184,9 +190,6 @@ class _Signal:
         noises = np.maximum(noises, usual)
         self.weight = self.trust / np.sqrt(noises**2 + (errors / 3) ** 2)
         return usual
-
-
-ITERATIONS = (6, 10, 20)  # between reweighings
 
 
 def _gram(bases: Array) -> Array:

@@ -1,7 +1,8 @@
 """The model's equations. All signals are scaled, and dead time is left to the caller.
 
-The state x holds the measured signals (outputs, then sensors), their last changes, and the last
-inputs. Each signal has a hidden layer and a linear bypass of its own:
+The state x holds the measured signals (outputs, then sensors), their last changes, the episode's
+youth, and the last inputs. Youth fades from 1, and lets the model learn what happens only at a
+start, such as a warm-up. Each signal has a hidden layer and a linear bypass of its own:
 
     z = (x, u, 1),   φ = (z, f(Wz)),   next change = (B₀ + Σ cₖBₖ) · φ,   f(v) = v / √(1 + v²)
 
@@ -23,6 +24,7 @@ from nc_envs.tracking.task import DELAY_MARGIN
 
 CONTEXTS = 3  # learned ones
 INPUTS_KEPT = 3  # before the present one
+FADING = 0.95  # of youth, in a sample
 MAX_CHANNELS = 24  # signals and inputs together, beyond which a fit takes minutes
 
 
@@ -50,7 +52,7 @@ class Shape(NamedTuple):
 
     @property
     def states(self) -> int:
-        return (1 + self.changes) * self.signals + INPUTS_KEPT * self.inputs
+        return (1 + self.changes) * self.signals + 1 + INPUTS_KEPT * self.inputs
 
     @property
     def width(self) -> int:
@@ -125,13 +127,20 @@ def fold(model: Record, context: Array, weights: Array) -> None:
 
 
 @inlined
+def youth(model: Record) -> int:
+    """Its place in x, which is after the changes and before the inputs."""
+    return len(model.centre) - INPUTS_KEPT * len(model.rest) - 1
+
+
+@inlined
 def shift(model: Record, x: Array, u: Array) -> None:
     """Age the changes and inputs in x by a sample. The newest changes are left to `put`."""
     signals, inputs, states = len(model.turns), len(model.rest), len(model.centre)
-    first_input = states - INPUTS_KEPT * inputs
+    first_input = youth(model) + 1
     for i in range(states - 1, first_input - 1, -1):
         x[i] = x[i - inputs] if i >= first_input + inputs else u[i - first_input]
-    for i in range(first_input - 1, 2 * signals - 1, -1):
+    x[first_input - 1] *= FADING
+    for i in range(first_input - 2, 2 * signals - 1, -1):
         x[i] = x[i - signals]
 
 
@@ -158,7 +167,7 @@ def retreat(model: Record, weights: Array, work: Array, blame: Array, slopes: Ar
     before. `slopes` is as long as `work`; `by_input` reads the derivative by u from it.
     """
     signals, inputs, states = len(model.turns), len(model.rest), len(model.centre)
-    (width, units), first_input = model.hidden.shape, states - INPUTS_KEPT * inputs
+    (width, units), first_input = model.hidden.shape, youth(model) + 1
     each, at = units // signals, states + inputs
     for i in range(width):
         slopes[i] = 0.0
@@ -184,8 +193,9 @@ def retreat(model: Record, weights: Array, work: Array, blame: Array, slopes: Ar
     for j in range(inputs):
         slopes[states + j] += blame[first_input + j]
     for i in range(signals, states):
-        older, end = (i + signals, first_input) if i < first_input else (i + inputs, states)
+        older, end = (i + signals, first_input - 1) if i < first_input else (i + inputs, states)
         blame[i] = slopes[i] + (blame[older] if older < end else 0.0)
+    blame[first_input - 1] = 0.0  # nothing can move youth
 
 
 @inlined

@@ -54,7 +54,7 @@ class Twin:
         safe = np.column_stack([model["seen"][0] - room - 0.1, model["seen"][1] + room + 0.1])
         still, rest = np.zeros(shape.changes * shape.signals), np.tile(layout.rest, INPUTS_KEPT)
         start = [
-            np.hstack([y, still, rest, variant])
+            np.hstack([y, still, 1.0, rest, variant])
             for y, variant in zip(self.starts, (0, VARIANTS - 1e-6), strict=True)
         ]
         shares = np.pad(self.contexts, ((0, 0), (0, 0), (1, 0)), constant_values=1.0)
