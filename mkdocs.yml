@@ -41,6 +41,7 @@ nav:
       - identification.md
   - Agents:
       - agents.md
+      - controllers.md
       - networks.md
       - tsp.md
   - Benchmark:

@@ -24,7 +24,7 @@ def draw_plant(name: str) -> None:
 
 def draw_comparison() -> None:
     figure, env = Figure(figsize=(10, 3), layout="constrained"), nc_envs.make("SISO")
-    for panel, name in zip(figure.subfigures(1, 3), ("pid", "neuron-pid", "ppo"), strict=True):
+    for panel, name in zip(figure.subfigures(1, 3), ("pid", "ppo", "self-tuning"), strict=True):
         scores = score(nc_agents.make(name, env).learn(env, 100_000), env, range(1, 33))
         cost = scores.columns["cost"].mean()
         Response(panel, ["output y"], ["input u"], env.dt).show(scores.trace)

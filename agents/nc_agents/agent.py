@@ -1,7 +1,7 @@
 """The protocol that every controller follows: learn, reset, act, save."""
 
 from collections.abc import Callable, Mapping
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -101,7 +101,7 @@ class Agent:
     def frozen(self) -> Self:
         """The same tuned agent with its adaptation switched off. This one stays as it is."""
         twin = copy(self)
-        twin._episodes = 0
+        twin._episodes, twin.curve, twin.rng = 0, list(self.curve), deepcopy(self.rng)
         if self.adaptive:
             twin.settings = replace(self.settings, adapt=False)
         return twin

@@ -59,7 +59,7 @@ def test_the_gradient_by_the_gains_is_that_of_the_command(name, gain):
     nudged = [
         first_action(agent, obs, c=1.0, **{k: agent.gains[k] * 1.01})[0] for k in ("kp", "ki", "kd")
     ]
-    squashing = 1 - u**2 if name == "neuron-pid" else 1.0
+    squashing = 1 - (u / agent.gains["ceiling"]) ** 2 if name == "neuron-pid" else 1.0
     np.testing.assert_allclose(squashing * state[gain], (np.array(nudged) - u) / 0.01, rtol=2e-3)
 
 

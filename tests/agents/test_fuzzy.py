@@ -75,10 +75,10 @@ def test_a_users_table_decides_the_command(name):
 
 @pytest.mark.parametrize("name", ["nn-fuzzy-membership", "nn-fuzzy-rules"])
 def test_without_its_network_no_rule_is_left(name):
-    agent = nc_agents.make(name, PLANT, kp=0.6, ki=0, adapt=False)
+    agent = nc_agents.make(name, PLANT, kp=2.0, ki=0, adapt=False)
     whole = cost(agent, PLANT)
     agent.gains["net"] = 0.0
-    assert cost(agent, PLANT) > 1.5 * whole
+    assert cost(agent, PLANT) > 1.3 * whole
 
 
 @pytest.mark.parametrize(

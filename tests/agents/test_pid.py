@@ -75,7 +75,7 @@ def test_an_inner_sensor_makes_a_cascade_and_given_gains_stay():
 
 def test_the_neuron_follows_its_printed_law():
     printed = {"normalise": 0, "dead_zone": 0, "leak": 0, "reach": np.inf, "rate": 0.8}
-    agent = nc_agents.make("neuron-pid", "SISO", kp=1.0, ki=0.2, kd=0.0, **printed)
+    agent = nc_agents.make("neuron-pid", "SISO", kp=1.0, ki=0.2, kd=0.0, ceiling=1, **printed)
     r, y = wiggle(2, 30, size=0.5)
     w, x, u, expected = np.ones(3), np.zeros(3), 0.0, []
     for error, total in zip(r - y, np.cumsum(r - y), strict=True):

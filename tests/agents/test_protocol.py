@@ -135,6 +135,7 @@ def test_bad_files_and_other_envs_are_refused(tmp_path):
         ("ppo", "SISO", {"gama": 1}, "Did you mean 'gamma'"),
         ("ppo", "SISO", {"lr": "fast"}, "lr must be of type float"),
         ("ppo", "SISO", {"gamma": 2}, "from 0 to 1"),
+        ("ppo", "SISO", {"hidden": (8192,) * 100}, "up to 8 numbers"),
         ("ppo", "SISO", {"device": "abacus"}, "device 'abacus'"),
         ("neuron-pid", "SISO", {"sensitivity": "sing"}, "Did you mean 'sign'"),
         ("pid", "CartPole-v1", {}, "needs a tracking env"),

@@ -41,7 +41,7 @@ def monitored_law(seen: Record, gains: Record, state: Record) -> float:
     network += cmac.forward(state.moving, (_fine(proportional), _fine(derivative)))[0]
     miss = expert - clip(network, -gains.limit, gains.limit)
     before = state.mode
-    _monitor(gains, state, seen.error[0, gains.output], miss)
+    _monitor(gains, state, seen.error[0, gains.output], miss / gains.unit)
     if state.mode != NC and gains.rate:
         step = pace(gains, miss, 0.0)
         share_out(state.holding, gains.holding, gains, (1 - gains.moving_share) * step)
@@ -78,7 +78,9 @@ class Monitored(ExpertPID):
 
     @dataclass(frozen=True)
     class Settings(Guards, ExpertPID.Settings):
-        """The monitor's limits are in scaled units. Left to a search, it would never hand over.
+        """The monitor's limits are not tuned, since it would then never hand over.
+
+        Each is a scaled error. A disagreement is made one by dividing it by a cautious gain.
 
         Attributes:
             trust, handover, tolerance, alarm: See the module's table.
@@ -87,10 +89,10 @@ class Monitored(ExpertPID):
         rate: float = within(0.5, 0, 2, search=(0.1, 1))
         dead_zone: float = within(0.0005, 0, 10)
         leak: float = within(0.0005, 0, 1)
-        trust: float = within(0.02, 0, math.inf, search=(0.005, 0.1))
+        trust: float = within(0.03, 0, math.inf, search=(0.005, 0.1))
         handover: int = within(6, 1, 10**6, search=(2, 20))
-        tolerance: float = within(0.012, 0, math.inf, search=(0.005, 0.1))
-        alarm: float = within(0.08, 0, math.inf, search=(0.02, 0.5))
+        tolerance: float = within(0.01, 0, math.inf, search=(0.005, 0.1))
+        alarm: float = within(0.1, 0, math.inf, search=(0.02, 0.5))
 
     step, rates = monitored_law, ("rate",)
     traced = ("mode", "share", "disagreement", "lingering")

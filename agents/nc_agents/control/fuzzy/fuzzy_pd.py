@@ -3,7 +3,7 @@
     E = 3 kp e / error_span,   EC = 3 kd Δe / change_span,   u = output_span · table(E, EC) / 1.5
 
 The integral and the feed-forward are those of `pid`; `ki=0` leaves the textbook's fuzzy PD. With
-three equal spans, the default table is near the PD controller that it starts from.
+three equal spans, the default table has a half to the whole of the gain of that PD controller.
 """
 
 from dataclasses import dataclass

@@ -1,8 +1,8 @@
 """Fuzzy control in which a network memorises the rules, and recalls them by association.
 
-It is shown the grades and the table's answer at the peak of each of the 49 rules, and halfway
-between them. In the loop no table is read. The grades of E and EC go to the network, which blends
-the rules that they resemble, and the tracking error goes on revising what it remembers.
+It is shown the grades and the table's answer at the peak of each of the 49 rules, halfway between
+them, and more finely near zero. In the loop no table is read. The grades of E and EC go to the
+network, which blends the rules that they resemble, and the tracking error revises what it knows.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ import numpy as np
 from nc_agents.control.adaptation import Guards
 from nc_agents.control.direct import learn_from_error
 from nc_agents.control.fuzzy import engine
-from nc_agents.control.fuzzy.engine import COUNT, EDGE, fuzzify
+from nc_agents.control.fuzzy.engine import COUNT, EDGE, LESSONS, fuzzify
 from nc_agents.control.fuzzy.fuzzy_pd import Fuzzy, gain, scaled
 from nc_agents.control.pid.law import finish
 from nc_agents.networks import bp, marquardt
@@ -51,8 +51,8 @@ class Recall(Fuzzy):
 
     def _memory(self) -> dict[str, Any]:
         memory = super()._memory()
-        outputs, graded = engine.survey(memory.pop("table"), *engine.LESSONS)
+        outputs, graded = engine.survey(memory.pop("table"), *np.hstack([LESSONS, LESSONS / 5]))
         net = bp.network([2 * COUNT, self.settings.hidden, 1])
         cues = np.hstack([graded["of_error"], graded["of_change"]])
-        marquardt.train(net, cues, outputs / EDGE, 1e-4)
+        marquardt.train(net, cues, outputs / EDGE, 1e-6)
         return memory | {"net": net, "cue": np.zeros(2 * COUNT), "recalled": 0.0}

@@ -30,7 +30,8 @@ from nc_envs.compiled import clip, compiled, inlined
 from nc_envs.tracking.observation import wrap
 
 SPANS = (1, 2, 3, 5, 8, 12, MAX_SPAN)
-EXAMPLES = 2_000
+EXAMPLES = 2_500
+NEAR = 1.3  # examples that end further out than this are of outputs that nobody will want
 
 
 @dataclass(frozen=True)
@@ -125,8 +126,8 @@ class Inverted(ModelBased):
         moves = self.rng.normal(size=(len(x), shape.inputs)) * self.rng.random((len(x), 1)) * 2.5
         u = np.clip(last[:, : shape.inputs] + moves * usual[:, : shape.inputs], -1, 1)
         y = held_responses(twin.model, x, u, span)[-1, :, :outputs]
-        moved = np.abs(y - x[:, :outputs]).max(axis=1)
-        sane = moved <= max(2.5, np.median(moved))
+        furthest = np.abs(y * np.logical_not(self.layout.wrapped)).max(axis=1)
+        sane = furthest <= max(NEAR, np.quantile(furthest, 0.3))
         net = actor.memory(self.layout, 1, [self.settings.hidden])["net"]
         inputs = np.empty((len(x), net.sizes[0]))
         _show_all(twin.model, x, y[:, None].copy(), inputs)

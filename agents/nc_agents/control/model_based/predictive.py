@@ -4,6 +4,7 @@ It minimises the task's own cost, with the effort weight that the rewards showed
 within what the model has seen of them, since it knows nothing of what lies beyond.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +30,8 @@ from nc_envs.sources.difference import Difference
 from nc_envs.sources.equation import Equation
 
 FENCE = 3.0  # the cost of each unit by which a sensor passes its band
-TUNING = 20  # episodes
+TUNING = 45  # episodes, for a plant with one input
+SHORT, LONG = 10, 25  # horizons
 
 
 @inlined
@@ -74,27 +76,23 @@ class Planner(Controller):
 
     def __call__(self, obs: Array) -> Array:
         super().__call__(obs)
-        problem, outputs = self.problem, len(self.layout.output_names)
-        low, high = self.model["seen"][:, outputs:]
         references = self.layout.part(obs, "reference")[:, self.rows]
-        for gains, state, wanted in zip(
-            self.gains[:, 0], self.state[:, 0], references, strict=True
-        ):
-            problem.x[:-1], problem.queue[0] = state["ahead"], state["queue"][0]
-            self.weights[:], plan, room = (
-                state["weights"],
-                state["plan"],
-                gains["room"] * (high - low),
-            )
-            problem.targets[:, :outputs] = wanted
-            problem.targets[:, outputs::2], problem.targets[:, outputs + 1 :: 2] = (
-                low - room,
-                high + room,
-            )
-            effort = gains["caution"] * self.model["effort"][0] / len(problem.offset)
-            plan[:-1] = plan[1:]
-            optimise(self.step, problem._replace(effort=effort), plan, int(gains["iterations"]))
+        for row in zip(self.gains[:, 0], self.state[:, 0], references, strict=True):
+            self._improve(*row)
         return self.state["plan"][:, 0, 0].astype(np.float32)
+
+    def _improve(self, gains: Record, state: Record, wanted: Array) -> None:
+        problem, outputs, steps = self.problem, wanted.shape[1], int(gains["horizon"])
+        problem.x[:-1], problem.queue[0] = state["ahead"], state["queue"][0]
+        self.weights[:], plan, targets = state["weights"], state["plan"][:steps], problem.targets
+        low, high = self.model["seen"][:, outputs:]
+        room = gains["room"] * (high - low)
+        targets[:, :outputs] = wanted
+        targets[:, outputs::2], targets[:, outputs + 1 :: 2] = low - room, high + room
+        effort = gains["caution"] * self.model["effort"][0] / len(problem.offset)
+        plan[:-1] = plan[1:]
+        problem = problem._replace(effort=effort, targets=targets[:steps])
+        optimise(self.step, problem, plan, int(gains["iterations"]))
 
 
 class Predictive(ModelBased):
@@ -104,13 +102,13 @@ class Predictive(ModelBased):
     class Settings(Wandering):
         """
         Attributes:
-            horizon: The samples that are planned, after the dead time.
+            horizon: The samples that are planned, after the dead time. By default 10 or 25.
             iterations: The fine improvements of the plan in a sample, after one coarse one.
             caution: A factor on the cost of moving an input, against chasing noise.
             room: How far a sensor may pass the range that the model has seen, as a share of it.
         """
 
-        horizon: int = within(10, 1, 200, search=(5, 20))
+        horizon: int | None = within(None, 1, 200, search=(5, 20))
         iterations: int = within(1, 0, 100)
         caution: float | None = tuned(2.0, 0.3, 100)
         room: float | None = tuned(0.0, -0.3, 0.3)
@@ -122,12 +120,31 @@ class Predictive(ModelBased):
         self.law = Planning(**vars(self.law))
 
     def _memory(self) -> dict[str, Any]:
-        return super()._memory() | {"plan": np.tile(self.layout.rest, (self.settings.horizon, 1))}
+        plan = np.tile(self.layout.rest, (self.settings.horizon or LONG, 1))
+        return super()._memory() | {"plan": plan}
+
+    def _initial(self) -> dict[str, Any]:
+        return {"horizon": float(SHORT)} | super()._initial()
 
     def _rehearsed(self, first: Array, design: Design) -> list[Array]:
-        return [first]
+        """The long horizon is taken only where the twin shows that it is worth its time."""
+        if self.settings.horizon:
+            return [first]
+        both = np.array([first, first])
+        both["horizon"][1] = LONG
+        with design.free(4 * design.horizon) as free:
+            short, long = free.rollout(
+                design.on(free, self.law), both, free.seeds(2), design.horizon
+            )
+        return [both[int(long.sum() < 0.9 * short.sum())]]
 
     def _tune(self, experience: Experience, starts: list[Array]) -> Array:
-        """A plan takes a thousand times as long as a law, so the search is short."""
+        """A plan takes hundreds of times as long as a law, so the search is short."""
         knobs = [k for k in self._knobs(starts[0]) if self.layout.sensor_names or k.field != "room"]
-        return climb(experience, self.law, starts[0], knobs, TUNING * (experience.horizon or 200))
+        steps = TUNING // min(len(self.layout.rest), 3) * (experience.horizon or 200)
+        return climb(experience, self.law, starts[0], knobs, steps)
+
+    def _fill(self, gains: Array, arrays: Mapping[str, Array]) -> None:
+        super()._fill(gains, arrays)
+        if gains["horizon"][0] not in (SHORT, LONG, self.settings.horizon):
+            raise IndexError("the horizon is out of range")

@@ -1,10 +1,11 @@
 """The single-neuron PID: one neuron weighs the three terms, and learns its weights in the loop.
 
-    x = (kp e, ki Σe, kd Δe),   v = 3 Σ wᵢxᵢ / Σ|wᵢ|,   u = tanh(v),   w starts at (1, 1, 1)
-    wᵢ ← wᵢ + rate · e(k) · ∂y/∂u · (1 − u(k−1)²) · xᵢ(k−1)
+    x = (kp e, ki Σe, kd Δe),   v = 3 Σ wᵢxᵢ / Σ|wᵢ|,   u = U tanh(v / U),   w starts at (1, 1, 1)
+    wᵢ ← wᵢ + rate · e(k) · ∂y/∂u · (1 − (u(k−1) / U)²) · xᵢ(k−1)
 
 This is gradient descent on ½e², with the normalisation held constant. It departs from the textbook
 law in having the preview, feed-forward, filter and anti-windup of `pid`, and in its guards.
+The textbook's U is the input's limit, 1. A higher one spares a linear plant the bend of the tanh.
 """
 
 import math
@@ -16,6 +17,7 @@ import numpy as np
 from nc_agents.control.adaptation import Guards, held, length, pace
 from nc_agents.control.pid.law import drive, saturate, terms
 from nc_agents.control.pid.pid import PID
+from nc_agents.control.regulator import tuned
 from nc_agents.networks.neuron import tanh
 from nc_envs.arrays import Record
 from nc_envs.compiled import clip, inlined
@@ -31,8 +33,10 @@ def neuron_law(seen: Record, gains: Record, state: Record) -> float:
     for i in range(3):
         total += state.weights[i] * state.x[i]
         norm += abs(state.weights[i])
-    v = saturate(gains, state, forward + 3 * total / norm, DEEP)
-    state.earlier_u, state.u = state.u, tanh(v)
+    if not state.started:  # the v at which u reaches its limit
+        state.deepest = gains.ceiling * min(math.atanh(min(1 / gains.ceiling, 1.0)), DEEP)
+    v = saturate(gains, state, forward + 3 * total / norm, state.deepest)
+    state.earlier_u, state.u = state.u, gains.ceiling * tanh(v / gains.ceiling)
     return drive(seen, gains, state, gains.limit * state.u)
 
 
@@ -44,8 +48,9 @@ def _adapt(seen: Record, gains: Record, state: Record) -> None:
         slope = (seen.outputs[0, gains.output] - state.y) / (state.u - state.earlier_u)
         sensitivity = clip(slope * abs(gains.unit), -1.0, 1.0)
     step = pace(gains, seen.error[0, gains.output], length(state.x)) * sensitivity
+    step *= 1 - (state.u / gains.ceiling) ** 2
     for i in range(3):
-        state.change[i] = gains.momentum * state.change[i] + step * (1 - state.u**2) * state.x[i]
+        state.change[i] = gains.momentum * state.change[i] + step * state.x[i]
         state.weights[i] = 1 + held(gains, state.weights[i] - 1, state.change[i])
 
 
@@ -57,12 +62,14 @@ class NeuronPID(PID):
         """
         Attributes:
             sensitivity: ∂y/∂u is its known "sign", or is estimated from "differences".
+            ceiling: U, in units of the input's limit.
         """
 
         sensitivity: Literal["sign", "differences"] = "sign"
+        ceiling: float | None = tuned(2.5, 1, 8)
 
     step, rates, traced = neuron_law, ("rate",), ("weights",)
 
     def _memory(self) -> dict[str, Any]:
         vectors = {"x": np.zeros(3), "change": np.zeros(3), "weights": np.ones(3)}
-        return super()._memory() | {"u": 0.0, "earlier_u": 0.0} | vectors
+        return super()._memory() | dict.fromkeys(("u", "earlier_u", "deepest"), 0.0) | vectors
