@@ -8,8 +8,6 @@ from nc_agents.registry import load, make, names, register
 from nc_envs.lazy import lazy
 
 if TYPE_CHECKING:
-    from nc_agents.control.own_law import from_law
-    from nc_agents.control.standalone import Standalone
     from nc_agents.identification import identify, load_model
 
 __all__ = [

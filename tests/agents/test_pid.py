@@ -43,8 +43,10 @@ def test_the_compiled_closed_loop_equals_single_and_vector_runs_every_time():
 @pytest.mark.parametrize(
     "id", [id for id in PLANT_IDS if id not in ("nc/ROV-v0", "nc/QuadTankNMP-v0")]
 )
-def test_three_thousand_steps_give_a_sound_controller(id):
-    rows = evaluate(nc_agents.make("pid", id).learn(id, 3000), id)
+def test_a_few_thousand_steps_give_a_sound_controller(id):
+    """5,000 steps bring in the neural twin, which would be compiled for each further shape."""
+    steps = 5000 if nc_envs.get_plant(id).sizes[1:] == (1, 1) else 3000
+    rows = evaluate(nc_agents.make("pid", id).learn(id, steps), id)
     assert not any(row["failed"] for row in rows)
     assert np.mean([row["cost"] for row in rows]) < 0.05  # doing nothing costs about 0.25
 

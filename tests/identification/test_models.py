@@ -204,10 +204,10 @@ def run(folder, y, *options):
 def test_the_command_tests_on_rows_that_it_never_saw(tmp_path):
     y = linear(U[:400])
     assert json.loads(run(tmp_path, y, "--json"))["rmse"][0] < 1e-3
-    saved = (tmp_path / "m").read_bytes()
+    saved = storage.read(tmp_path / "m", "model", 1)
     y[320:] = noise(80, 1)
     text = run(tmp_path, y)
-    assert (tmp_path / "m").read_bytes() == saved
+    np.testing.assert_equal(storage.read(tmp_path / "m", "model", 1), saved)
     assert "no better than a constant" in text
     assert "│ [b]$\\x$" in text
     assert (tmp_path / "m.png").read_bytes().startswith(b"\x89PNG")

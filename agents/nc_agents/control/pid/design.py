@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,20 +57,16 @@ class Design:
     def learn_twin(self, experience: Experience, steps: int) -> None:
         """Spend `steps` on shaking the plant under the best start, and fit the neural twin."""
         with experience.limited(steps):
-            best = best_of(
-                experience,
-                self.law,
-                self.starts,
-                max(steps // 8, 100 * len(self.starts)) if steps > 1500 else 0,
-            )
-            self.runs += collect(
-                experience, steps, controller=lambda: self.law.controller(best[None])
-            )
+            trial = max(steps // 8, 100 * len(self.starts)) if steps > 1_500 else 0
+            best = best_of(experience, self.law, self.starts, trial)
+            controller = partial(self.law.controller, best[None])
+            self.runs += collect(experience, steps, controller=controller)
         self.twin, self.starts = fit(self.runs, self.layout, self.rng), [best]
 
     def refine(self) -> None:
         """Search widely on the twin."""
-        with self.free(10_000_000 // math.isqrt(len(self.twin.starts[0]))) as free:
+        signals = self.twin.starts.shape[1]  # each of which makes a step dearer
+        with self.free(10_000_000 // math.isqrt(signals)) as free:
             self.starts.insert(0, tune(free, self.on(free), self.starts, self.knobs, self.led))
 
     def free(self, steps: int) -> Experience:
@@ -79,8 +76,7 @@ class Design:
 
     def on(self, free: Experience, law: Law | None = None) -> Law:
         """The law, for the twin's observations."""
-        law = law or self.law
-        return replace(law, layout=free.interface.layout)
+        return replace(law or self.law, layout=free.interface.layout)
 
     def wired(self, loops: Any) -> Array:
         gains = np.full(len(loops), record(WIRING | GAINS | self.given))
