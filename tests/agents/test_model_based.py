@@ -141,6 +141,14 @@ def test_prediction_past_a_dead_time_beats_the_pid():
     assert costs[0] < 0.9 * costs[1]
 
 
+def test_a_model_that_explodes_leaves_the_plan_as_it_was(tmp_path):
+    trained("nn-mpc").save(tmp_path / "agent.nca")
+    agent = nc_agents.load(tmp_path / "agent.nca")
+    for growth in np.geomspace(3, 3000, 12):
+        agent.law.model["readout"][0, 0, 0, 0] = growth
+        assert np.isfinite(nc_agents.record(agent, PLANT).trace["input"]).all()
+
+
 def test_a_span_that_would_read_past_its_memory_is_refused(tmp_path):
     trained("inverse").save(path := tmp_path / "agent.nca")
     header, arrays = storage.read(path, "agent", 1)

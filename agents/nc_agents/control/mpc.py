@@ -45,7 +45,10 @@ class Horizon(NamedTuple):
 
 def optimise(model: Any, horizon: Horizon, plan: Array, iterations: int) -> float:
     """Improve `plan` `(steps, inputs)` in place, and return its cost."""
-    return _optimiser(numba.typeof(horizon))(_pointer(model), horizon, plan, iterations)
+    try:
+        return _optimiser(numba.typeof(horizon))(_pointer(model), horizon, plan, iterations)
+    except np.linalg.LinAlgError:  # the model's slopes overflowed, and the plan stays as it was
+        return math.inf
 
 
 def grow(model: Any, horizon: Horizon, plan: Array, iterations: int) -> float:
