@@ -105,11 +105,15 @@ def build(name: str, interface: Interface, settings: Any, seed: int) -> Agent:
     return agent
 
 
-def load(path: str | Path, env: EnvLike = None) -> Agent:
-    """Open a saved agent. If an env is given, one that does not match the agent is refused."""
+def load(path: str | Path, env: EnvLike = None, device: str = "cpu") -> Agent:
+    """Open a saved agent. If an env is given, one that does not match the agent is refused.
+
+    A deep learner opens on `device`, wherever it was trained.
+    """
     header, arrays = storage.read(path, "agent", FORMAT)
     with storage.unpacking(path):
-        settings = settings_of(header["name"], header["settings"])
+        moved = {"device": device} if "device" in header["settings"] else {}
+        settings = settings_of(header["name"], {**header["settings"], **moved})
         interface = Interface.from_json(header["interface"])
         agent = build(header["name"], interface, settings, header["seed"])
         agent.steps_used, agent.curve = int(header["steps_used"]), list(tupled(header["curve"]))

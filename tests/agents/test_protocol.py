@@ -101,6 +101,17 @@ def test_saved_agents_act_alike_in_a_new_process(tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["ppo", "residual", "sb3-ppo"])
+def test_an_agent_from_a_gpu_opens_on_the_cpu(name, tmp_path):
+    path, env = tmp_path / "agent.nca", gym.make("nc/SISO-v0")
+    agent = nc_agents.make(name, env).learn(env, BUDGET)
+    agent.save(path)
+    header, arrays = storage.read(path, "agent", 1)
+    header["settings"]["device"] = "cuda:7"
+    storage.write(path, "agent", 1, header, arrays)
+    np.testing.assert_array_equal(actions_of(nc_agents.load(path), env), actions_of(agent, env))
+
+
 def test_bad_files_and_other_envs_are_refused(tmp_path):
     path = tmp_path / "agent.nca"
     nc_agents.make("pid", "SISO").learn("SISO", 500).save(path)

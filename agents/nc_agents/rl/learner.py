@@ -65,7 +65,8 @@ class Learner(Agent):
         small = not self.features.image and max(self.settings.hidden, default=0) <= 128
         torch.set_num_threads(1 if small else threads)  # more would only wait for each other
         try:
-            self._train(experience)
+            with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+                self._train(experience)
         finally:
             torch.set_num_threads(threads)
 

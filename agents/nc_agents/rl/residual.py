@@ -38,6 +38,7 @@ class Residual(Agent):
         settings: tuple[tuple[Any, ...], ...] = ()
         bound: float = within(0.3, 0, 2, search=(0.05, 1.0))
         pid_share: float = within(0.2, 0.01, 0.99, search=(0.1, 0.5))
+        device: str = "cpu"
 
     def __init__(self, interface: Interface, settings: Any, seed: int) -> None:
         super().__init__(interface, settings, seed)
@@ -46,7 +47,8 @@ class Residual(Agent):
             raise ValueError(f"residual needs a reinforcement learner, not {settings.learner}.")
         size = interface.layout.size + interface.action_space.shape[0]
         wider = replace(interface, observation_space=Box(-BOUND, BOUND, (size,), np.float32))
-        chosen = settings_of(settings.learner, dict(settings.settings))
+        moved = {} if settings.device == "cpu" else {"device": settings.device}
+        chosen = settings_of(settings.learner, dict(settings.settings) | moved)
         self.learner = build(settings.learner, wider, chosen, seed)
 
     def correct(self, seen: Array, correction: Array) -> Array:
