@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Python compiles the few modules that are imported, in less time than pip takes for all.
 INSTALL := $(BIN)/pip install -q --no-compile -c constraints.txt
+unexport PYTHONDONTWRITEBYTECODE  # or every process would compile them again
 
 .PHONY: demo test lint pytest docs
 

@@ -39,7 +39,7 @@ def floats(name: str, values: Any) -> Array:
     """A fresh array with at least one axis."""
     try:
         return np.array(values, float, ndmin=1, order="C")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise refusal(name, "numbers, in rows of equal length", values) from None
 
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core import cgutils, event, types
@@ -21,22 +21,21 @@ from numba.extending import intrinsic, register_jitable
 from nc_envs.arrays import Array
 from nc_envs.digest import SOURCE_DIGEST, digest, source_digest
 
-F = TypeVar("F", bound=Callable[..., Any])
 # For a function that only compiled code calls:
 INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-def jitable(function: F) -> F:
+def jitable[F: Callable[..., Any]](function: F) -> F:
     """Let compiled code call `function`, which stays plain Python for everyone else."""
     return register_jitable(error_model="numpy")(function)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Like `jitable`, for a small function in a hot loop."""
     return register_jitable(error_model="numpy", forceinline=True)(function)
 
 
-def compiled(function: F, variant: str | None = "", **options: Any) -> F:
+def compiled[F: Callable[..., Any]](function: F, variant: str | None = "", **options: Any) -> F:
     """Compile `function` on its first call, and keep the machine code on disk.
 
     Numba's cache watches only the function's own file. So an entry is named after all the source
@@ -50,7 +49,7 @@ def compiled(function: F, variant: str | None = "", **options: Any) -> F:
     return dispatcher
 
 
-def kernel_part(function: F) -> F:
+def kernel_part[F: Callable[..., Any]](function: F) -> F:
     """Like `inlined`, for a function that allocates nothing, and is kept on disk by itself.
 
     A kernel around a user's equations is never kept, but its parts need not be compiled again.

@@ -5,23 +5,21 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 
 from nc_envs.names import require_known
-
-if TYPE_CHECKING:
-    from nc_envs.plant import Plant
+lazy from nc_envs.plant import Plant
 
 ENTRY_POINTS = "nc_envs.plants"
 TSP = "nc/TSP-v0"
 TRACKING = ("nc_envs.tracking", "TrackingEnv", "TrackingVectorEnv")
 TOURS = ("nc_envs.tsp", "TSPEnv", "TSPVectorEnv")
-_plants: dict[str, "Plant | str"] = {}
+_plants: dict[str, Plant | str] = {}
 
 
-def register(id: str, plant: "Plant | str") -> None:
+def register(id: str, plant: Plant | str) -> None:
     """Make `gym.make(id)` and `gym.make_vec(id, n)` give the tracking task on this plant.
 
     `plant` may be "module:name", naming a plant or a function that returns one, to load when used.
@@ -32,7 +30,7 @@ def register(id: str, plant: "Plant | str") -> None:
     _plants[id] = plant
 
 
-def get_plant(id: str) -> "Plant":
+def get_plant(id: str) -> Plant:
     """The plant that is registered under `id`. "nc/" and "-v0" may be left out."""
     plant = id if isinstance(id, str) and ":" in id else _plants.get(full_id(id))
     if plant is None:
@@ -65,7 +63,7 @@ def is_registered(name: str) -> bool:
     return short_name(name) in map(short_name, ids())
 
 
-def make(plant: "Plant | str", **options: Any) -> gym.Env:
+def make(plant: Plant | str, **options: Any) -> gym.Env:
     """`gym.make`, which also takes a short id or a plant that is not registered."""
     if isinstance(plant, str):
         return gym.make(full_id(plant), **options)
@@ -104,6 +102,6 @@ def _register_env(id: str, package: str, single: str, vector: str, **kwargs: obj
 
 
 @cache
-def _load(target: str) -> "Plant":
+def _load(target: str) -> Plant:
     found: Plant | Callable[[], Plant] = resolve_name(target)
     return found() if callable(found) else found

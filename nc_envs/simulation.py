@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from nc_envs.arrays import Array
 from nc_envs.compiled import compiled
 from nc_envs.dynamics import Dynamics, Equations, Params, Sizes, params_dtype, params_holder
 
-T = TypeVar("T")
 _blocks = itertools.count()
 
 
@@ -33,7 +32,7 @@ class _Recipe:
     sizes: Sizes
 
 
-def specialise(
+def specialise[T](
     build: Callable[[Equations, str | None], T], dynamics: Dynamics, params: Params, sizes: Sizes
 ) -> T:
     """`build(equations, variant)`, made once for each plant. See `compiled` for `variant`."""

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+
+lazy from loky import cpu_count
 
 from nc_envs.checks import whole
 
-T = TypeVar("T")
 MAX_THREADS = 256
 LEAST_WORK = 8_192  # for a thread, in the cheapest rows: less is done sooner than it wakes
 
@@ -29,7 +29,7 @@ def row_ranges(rows: int, threads: int | None, work: int = 1) -> list[slice]:
     return [slice(*ends) for ends in pairwise(rows * i // count for i in range(count + 1))]
 
 
-def side_by_side(work: Callable[[int, slice], T], ranges: list[slice]) -> list[T]:
+def side_by_side[T](work: Callable[[int, slice], T], ranges: list[slice]) -> list[T]:
     """`work(i, ranges[i])` for each i. The first runs on the calling thread."""
     pool = _pool(os.getpid())
     others = [pool.submit(work, i, ranges[i]) for i in range(1, len(ranges))]
@@ -47,6 +47,4 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def _cores() -> int:
-    from loky import cpu_count  # it knows a container's quota, but is slow to import
-
     return min(cpu_count(), MAX_THREADS)

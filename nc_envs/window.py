@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+lazy from matplotlib import pyplot
 
 from nc_envs.arrays import Array
 
@@ -17,8 +18,6 @@ class Window:
     def __init__(self, human: bool, size: tuple[float, float] = (6.4, 4.8)) -> None:
         self.human = human
         if human:
-            from matplotlib import pyplot
-
             self.figure = pyplot.figure(figsize=size, layout="constrained")
             self.figure.show(warn=False)
         else:
@@ -52,6 +51,4 @@ class Window:
 
     def close(self) -> None:
         if self.human:
-            from matplotlib import pyplot
-
             pyplot.close(self.figure)

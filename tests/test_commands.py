@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -98,7 +99,7 @@ def test_bad_input_gets_its_cause_in_a_line_and_changes_nothing(command, folder,
 
 
 def test_an_unforeseen_error_is_a_line_too_unless_the_traceback_is_wanted(command, monkeypatch):
-    monkeypatch.setattr("nc_envs.registry.sources", lambda: {}["gone"])
+    monkeypatch.setattr(import_module("nc_baselines.cli.listing"), "sources", lambda: {}["gone"])
     assert command("list") == (2, "Error: KeyError: 'gone' (NC_TRACEBACK=1 shows where.)\n")
     monkeypatch.setenv("NC_TRACEBACK", "1")
     with pytest.raises(KeyError):

@@ -1,14 +1,11 @@
 """Controllers behind one protocol: `make`, then `learn`, `reset`, `act` and `save`."""
 
-from typing import TYPE_CHECKING
-
 from nc_agents.agent import Agent, UnsuitableError
 from nc_agents.episode import Episode, record
 from nc_agents.registry import load, make, names, register
-from nc_envs.lazy import lazy
-
-if TYPE_CHECKING:
-    from nc_agents.identification import identify, load_model
+lazy from nc_agents.control.own_law import from_law
+lazy from nc_agents.control.standalone import Standalone
+lazy from nc_agents.identification import identify, load_model
 
 __all__ = [
     "Agent",
@@ -24,12 +21,3 @@ __all__ = [
     "record",
     "register",
 ]
-__getattr__ = lazy(
-    __name__,
-    {
-        "Standalone": "control.standalone",
-        "from_law": "control.own_law",
-        "identify": "identification",
-        "load_model": "identification",
-    },
-)

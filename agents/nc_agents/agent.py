@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nc_agents import storage
+import nc_agents.storage as storage
 from nc_agents.experience import EnvLike, Experience
 from nc_agents.interface import Interface
 from nc_envs.arrays import Array

@@ -1,18 +1,17 @@
 """One episode of an agent, recorded with what went on inside it."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from nc_agents.agent import Agent
 from nc_agents.experience import EnvLike, as_env
 from nc_agents.interface import Interface
 from nc_envs.arrays import Array
 from nc_envs.tracking.layout import SIGNALS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from nc_agents.episode_figure import episode_figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +40,8 @@ class Episode:
         steps = self.plant.horizon if self.plant and self.terminated else len(self.rewards)
         return float(-self.rewards.sum() / (steps if self.plant else 1))
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The response, with a panel for each of the agent's signals beside it."""
-        from nc_agents.episode_figure import episode_figure  # Matplotlib is slow to import
-
         if self.plant is None:
             raise ValueError("Only an episode on a plant has a response to plot.")
         return episode_figure(self.plant, self.trace, self.signals)

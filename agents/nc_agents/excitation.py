@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.signal import max_len_seq
 
 from nc_agents.experience import Experience
 from nc_envs.arrays import Array
@@ -27,8 +28,6 @@ def steps(length: int, channels: int = 1, seed: Seed = 0, hold: tuple[int, int] 
 
 def prbs(length: int, channels: int = 1, seed: Seed = 0, hold: int = 1) -> Array:
     """A maximum-length binary sequence with bits of `hold` samples, shifted for each channel."""
-    from scipy.signal import max_len_seq
-
     bits = -(-length // hold)
     sequence = 2.0 * max_len_seq(max(2, (bits * channels).bit_length()))[0] - 1
     shifted = np.roll(sequence, np.random.default_rng(seed).integers(len(sequence)))

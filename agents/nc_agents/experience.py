@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+lazy from rich.progress import Progress
 
 import nc_envs
 from nc_agents.interface import Interface
@@ -98,7 +99,7 @@ class Experience:
         finally:
             self.budget = whole
 
-    def stream(self, width: int) -> "Stream":
+    def stream(self, width: int) -> Stream:
         """Up to `width` rows, which begin new episodes by themselves."""
         width = max(1, min(width, self.left))
         if self._native:
@@ -159,8 +160,6 @@ class Experience:
             self._report(self.used)
 
     def _bar(self) -> Callable[[int], None]:
-        from rich.progress import Progress
-
         bar = self._exits.enter_context(Progress())
         task = bar.add_task("Learning", total=self.budget)
         return lambda used: bar.update(task, completed=used)

@@ -43,7 +43,7 @@ class Interface:
         dt = getattr(env.unwrapped, "dt", None)
         return cls(*outer, float(dt) if isinstance(dt, int | float) else None, layout)
 
-    def require_match(self, other: "Interface") -> None:
+    def require_match(self, other: Interface) -> None:
         for part, mine in vars(self).items():
             if mine != (theirs := getattr(other, part)):
                 raise ValueError(

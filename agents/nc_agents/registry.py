@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from nc_agents import storage, tsp
+import nc_agents.storage as storage
+import nc_agents.tsp as tsp
 from nc_agents.agent import FORMAT, Agent
 from nc_agents.experience import EnvLike, as_env
 from nc_agents.interface import Interface, tupled

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+lazy from scipy.spatial.transform import Rotation
 
 from nc_envs.arrays import Array
 from nc_envs.compiled import inlined
@@ -65,8 +66,6 @@ def euler_angles(q: Quaternion) -> Vector:
 
 def posed(outline: Array, angles: Array, position: Array | float = 0.0) -> Array:
     """An outline `(points, 3)` at roll, pitch and yaw `(..., 3)`, seen from the south-west."""
-    from scipy.spatial.transform import Rotation
-
     turns = Rotation.from_euler("xyz", angles.reshape(-1, 3)).as_matrix()
     points = outline @ turns.reshape(*angles.shape, 3).swapaxes(-1, -2) + position
     return points @ np.array([[0.8, 0.25], [0.6, -0.33], [0.0, -0.91]])

@@ -133,7 +133,7 @@ class Equation:
             try:
                 named = Parameters(zip(p.dtype.names, p.item(), strict=True))
                 out[:] = self._evaluate(x, u, named)
-            except (ArithmeticError, ValueError):  # where compiled code would give NaN
+            except ArithmeticError, ValueError:  # where compiled code would give NaN
                 out[:] = math.nan
 
         python = callback(evaluate)

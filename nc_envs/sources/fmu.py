@@ -20,7 +20,7 @@ from nc_envs.plant import Plant, Ranges
 from nc_envs.sources.callback import callback
 
 TIME = 0  # the state is the FMU's time, then what was last measured
-_units: weakref.WeakValueDictionary[str, "_Unit"] = weakref.WeakValueDictionary()
+_units: weakref.WeakValueDictionary[str, _Unit] = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

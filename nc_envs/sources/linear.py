@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numba import carray
 from numpy.typing import ArrayLike
+lazy from scipy.linalg import block_diag, expm
+lazy from scipy.signal import tf2ss
 
 from nc_envs.arrays import Array, Record
 from nc_envs.checks import floats
@@ -92,8 +94,6 @@ def from_control(
 
 def _realise(num: ArrayLike, den: ArrayLike) -> tuple[Array, ...]:
     """A, B, C, D of one transfer function."""
-    from scipy.signal import tf2ss
-
     top, bottom = (np.trim_zeros(_polynomial(part), "f") for part in (num, den))
     _require_order(len(bottom) - 1)
     if not (len(bottom) and np.isfinite(top).all() and np.isfinite(bottom).all()):
@@ -113,8 +113,6 @@ def _polynomial(coefficients: ArrayLike) -> Array:
 
 def _realise_each(nums: list[list[Array]], dens: list[list[Array]]) -> tuple[Array, ...]:
     """A, B, C, D of a matrix of transfer functions, each with states of its own."""
-    from scipy.linalg import block_diag
-
     outputs, inputs = len(nums), len(nums[0])
     parts = [_realise(nums[i][j], dens[i][j]) for i in range(outputs) for j in range(inputs)]
     a, b, c, d = (block_diag(*blocks) for blocks in zip(*parts, strict=True))
@@ -162,8 +160,6 @@ def _require_order(states: int) -> None:
 
 def _hold(a: Array, b: Array, span: float) -> tuple[Array, Array]:
     """The exact effect of the state, and of an input held for `span`."""
-    from scipy.linalg import expm
-
     both = expm(np.pad(np.hstack([a, b]), ((0, b.shape[1]), (0, 0))) * span)
     return both[: len(a), : len(a)], both[: len(a), len(a) :]
 

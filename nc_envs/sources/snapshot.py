@@ -4,7 +4,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, LazyImportType
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ def snapshot(root: Any) -> tuple[Any, list[FunctionType]]:
     copies: dict[FunctionType, FunctionType] = {}
 
     def freeze(value: Any) -> Any:
+        if isinstance(value, LazyImportType):
+            value = value.resolve()
         if isinstance(value, np.ndarray):
             return value.copy()
         if not isinstance(value, FunctionType):

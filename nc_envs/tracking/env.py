@@ -1,7 +1,7 @@
 """The tracking task as a Gymnasium environment."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -13,9 +13,7 @@ from nc_envs.names import require_known
 from nc_envs.plant import Plant
 from nc_envs.tracking.batch import Batch, TaskEnv
 from nc_envs.tracking.layout import SIGNALS
-
-if TYPE_CHECKING:
-    from nc_envs.tracking.render import LiveView
+lazy from nc_envs.tracking.render import LiveView
 
 
 class TrackingEnv(TaskEnv, gym.Env):
@@ -93,7 +91,5 @@ class TrackingEnv(TaskEnv, gym.Env):
             self._view.show(self._trace)
 
     @cached_property
-    def _view(self) -> "LiveView":
-        from nc_envs.tracking.render import LiveView
-
+    def _view(self) -> LiveView:
         return LiveView(self.plant, human=self.render_mode == "human")

@@ -1,14 +1,12 @@
 """What is where in the observation of `nc/TSP-v0`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from nc_envs.arrays import Array
-
-if TYPE_CHECKING:
-    from nc_envs.tsp.instance import Instance
+lazy from nc_envs.tsp.instance import Instance
 
 
 @dataclass(frozen=True)
@@ -20,7 +18,7 @@ class TourLayout:
     symmetric: bool = True
 
     @classmethod
-    def of(cls, instance: "Instance") -> Self:
+    def of(cls, instance: Instance) -> Self:
         return cls(instance.cities, instance.weights is None, instance.symmetric)
 
     @property

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from scipy.spatial.distance import cdist
 
 from nc_envs.arrays import Array
 from nc_envs.files import write_whole
@@ -162,7 +163,5 @@ def _weights(parts: dict[str, str], n: int) -> Array:
 
 
 def _spatial(points: Array, metric: str, name: str) -> Instance:
-    from scipy.spatial.distance import cdist  # slow to import, and rarely needed
-
     weights = np.floor(cdist(points, points, SPATIAL[metric]) + 0.5)
     return Instance(weights=weights, name=name, display=points[:, :2])

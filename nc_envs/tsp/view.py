@@ -6,6 +6,7 @@ from nc_envs.names import require_known
 from nc_envs.tsp.batch import TourBatch
 from nc_envs.tsp.instance import Instance
 from nc_envs.tsp.layout import TourLayout
+lazy from nc_envs.tsp.render import TourWindow
 
 
 class TourView:
@@ -49,8 +50,6 @@ class TourView:
         if self.render_mode is None:
             return None
         if self._window is None:
-            from nc_envs.tsp.render import TourWindow  # Matplotlib is slow to import
-
             self._window = TourWindow(self.render_mode == "human")
         self._window.draw(self.batch.instance(row), self.batch.path(row), self.batch.rows[row])
         if self.render_mode == "human":

@@ -108,7 +108,7 @@ def test_it_controls_a_non_minimum_phase_plant_but_not_without_its_network(name,
     assert cost(agent.frozen(), PLANT, 8) > 0.15
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "imc"])
+@pytest.mark.parametrize("name", ["inverse", "self-tuning", "mrac", "nn-mpc"])
 def test_adaptation_removes_the_offset_of_a_weakened_actuator(name):
     env = nc_envs.make(PLANT, reference=[0.6], fault=0.3)
     adapted, frozen = (
@@ -116,6 +116,12 @@ def test_adaptation_removes_the_offset_of_a_weakened_actuator(name):
         for a in (trained(name), trained(name).frozen())
     )
     assert abs(adapted - 0.6) < 0.5 * abs(frozen - 0.6)
+
+
+def test_the_policy_network_leaves_no_offset_under_a_fault_that_it_was_trained_on():
+    agent = nc_agents.make("nn-optimal", PLANT).learn(nc_envs.make(PLANT, scenario="fault"), 6000)
+    episode = nc_agents.record(agent, nc_envs.make(PLANT, reference=[0.6], fault=0.3))
+    assert episode.trace["output"][-20:].mean() == pytest.approx(0.6, abs=0.015)
 
 
 def test_the_printed_internal_model_leaves_no_offset():

@@ -51,6 +51,18 @@ def test_ordinary_python_compiles_and_keeps_the_constants_it_was_built_with(monk
     assert not caplog.records and gc.isenabled()
 
 
+def test_equations_that_use_a_lazy_import_compile_and_travel(caplog):
+    module = {"__name__": "lazy_plant"}
+    exec(
+        "lazy from math import tanh\ndef step(x, u, p): return tanh(u[0]) if u[0] else 0.0", module
+    )
+    plant = nc_envs.from_difference(module["step"], x0=[0], **UNIT)
+    u = wiggle(20).astype(float)
+    y = pickle.loads(pickle.dumps(plant)).simulate(u)[:, 0]
+    np.testing.assert_allclose(y[1:20], np.tanh(u.ravel()[:19]), atol=1e-12)
+    assert not caplog.records
+
+
 def test_arrays_in_and_out_with_matrices_as_parameters():
     a = np.array([[0.5, 0.1], [0.0, 0.9]])
 

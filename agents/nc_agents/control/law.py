@@ -51,7 +51,7 @@ class Law:
         fields: Any = self.blank.dtype.fields
         return [name for name, (kind, *_) in fields.items() if "weights" in (kind.names or ())]
 
-    def controller(self, gains: Array) -> "Controller":
+    def controller(self, gains: Array) -> Controller:
         """Begin an episode for each row of `gains` `(episodes, loops)`."""
         return Controller(self, gains)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nc_agents import storage
+import nc_agents.storage as storage
 from nc_agents.identification.online import Online
 from nc_agents.identification.plant import as_plant, rest
 from nc_agents.identification.series import WINDOW, Series
@@ -57,7 +57,7 @@ class Model:
     lead: int | None
     rows_fitted: int
     simulator: Simulator
-    linear: "Model | None" = None
+    linear: Model | None = None
     tried: list[tuple[str, str, float]] = field(default_factory=list)
 
     def __repr__(self) -> str:

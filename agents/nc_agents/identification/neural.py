@@ -23,6 +23,7 @@ from nc_agents.identification.simulators import Committee, Simulator
 from nc_agents.identification.validation import Trial, judge
 from nc_envs.arrays import Array
 from nc_envs.plant import MAX_STATES
+lazy from nc_agents.identification.through_time import fit_stack, with_encoder
 
 FAMILIES = {"narx": "bp", "narx-rbf": "rbf", "narx-dbn": "dbn", "state-space": "bp"}
 LARGE = {"narx": (14, 8), "narx-rbf": (24,), "narx-dbn": (14, 8), "state-space": (14,)}
@@ -182,15 +183,12 @@ def finished(search: Search, trial: Trial) -> Simulator:
     simulator = trial.finish(trial)
     if not isinstance(simulator, Committee) or "state-space" not in trial.kind + trial.structure:
         return simulator
-    from nc_agents.identification.through_time import with_encoder
 
     rows = thinned(search.series, search.series.records, NEURAL_ROWS)
     return with_encoder(simulator, search.series, rows, search.rng)
 
 
 def _recurrent(search: Search, kind: str, delays: tuple[int, ...]) -> Trial:
-    from nc_agents.identification.through_time import fit_stack
-
     hidden, taps = search.settings.hidden or (16,), taps_for(np.array(delays), 2)
 
     def build(stretches: Array) -> Simulator:

@@ -1,7 +1,7 @@
 """Identification sample by sample: predict the next output, then learn from the miss."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +18,7 @@ from nc_envs.arrays import Array
 from nc_envs.compiled import compiled, jitable
 from nc_envs.names import require_known
 from nc_envs.plant import Ranges, bounds
-
-if TYPE_CHECKING:
-    from nc_agents.identification.model import Model
+lazy from nc_agents.identification.model import Model
 
 RULES = ("least-squares", "delta")
 
@@ -124,7 +122,7 @@ class Online:
         self.learner = Learner(model.cell, model.weights, *parts)
 
     @classmethod
-    def of(cls, model: "Model", rule: str, **settings: float) -> Self:
+    def of(cls, model: Model, rule: str, **settings: float) -> Self:
         if not isinstance(model.simulator, Committee):
             raise ValueError(f"An {model.kind} model trains in batches only. Try 'narx'.")
         return cls(model.simulator.members[0], model.inputs, model.outputs, rule, **settings)

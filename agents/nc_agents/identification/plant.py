@@ -6,7 +6,7 @@ varied between episodes.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,7 @@ from nc_envs.arrays import Array, Record
 from nc_envs.compiled import inlined
 from nc_envs.plant import Plant, Ranges, bounds, input_at_rest
 from nc_envs.sources.difference import from_difference
-
-if TYPE_CHECKING:
-    from nc_agents.identification.model import Model
+lazy from nc_agents.identification.model import Model
 
 SETTLING = 2000  # rows
 SHORTEST_HOLD = (20, 200)  # steps: a slow model needs longer to reach a set point
@@ -42,7 +40,7 @@ def rest(simulator: Simulator, u: Array, y: Array) -> Array:
     return start
 
 
-def as_plant(model: "Model", like: Plant | None, options: dict[str, Any]) -> Plant:
+def as_plant(model: Model, like: Plant | None, options: dict[str, Any]) -> Plant:
     if model.lead is not None:
         raise ValueError("An inverse model is not a plant. Identify a forward model.")
     simulator, causes, effects = model.simulator, model.inputs, model.outputs
@@ -109,7 +107,7 @@ def _in_order(ranges: Ranges, names: list[str]) -> Ranges:
     return {name: ranges[name] for name in names} if set(ranges) == set(names) else ranges
 
 
-def _reachable(model: "Model") -> Ranges:
+def _reachable(model: Model) -> Ranges:
     """The middle 80% of the outputs that the data covered and that held inputs can reach."""
     (low, high), effects = bounds(model.inputs.ranges), model.outputs
     shares = np.random.default_rng(0).random((16, len(low))).round(1)

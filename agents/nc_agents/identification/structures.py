@@ -7,6 +7,7 @@ from nc_agents.identification.series import Series, rows_of
 from nc_agents.networks import bp, rbf
 from nc_agents.networks.neuron import Output
 from nc_envs.arrays import Array
+lazy from nc_agents.networks.rbm import pretrain
 
 HIDDEN_LIMIT = 1e3  # keeps an unstable model's run finite
 
@@ -80,8 +81,6 @@ def with_network(
         net = bp.network(sizes, seed=rng)
         last = bp.layers(net)[-1]
     if family == "dbn":
-        from nc_agents.networks.rbm import pretrain
-
         z = regression(series, stretches, model.taps, model.depth)[0][:, :-1]
         pretrain(net, z, seed=int(rng.integers(2**31)))  # type: ignore[arg-type]
     last[:, :-1], last[:, -1] = 0.0, model.cell.net.weights / pace

@@ -29,7 +29,7 @@ class Trial:
     error: float  # of the validation free runs, in standard deviations of the outputs
     score: float
     fitted: list[Simulator]  # one a fold
-    finish: Callable[["Trial"], Simulator]  # fits the same structure to all the rows
+    finish: Callable[[Trial], Simulator]  # fits the same structure to all the rows
 
     @property
     def merit(self) -> float:

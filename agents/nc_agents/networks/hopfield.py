@@ -30,7 +30,7 @@ def svd_weights(patterns: ArrayLike) -> Array:
 def energy(weights: Array, state: ArrayLike, thresholds: ArrayLike = 0.0) -> float:
     """E = −½ sᵀWs + θᵀs, which no asynchronous update raises."""
     s = np.asarray(state, dtype=float)
-    return float(-0.5 * s @ weights @ s + np.sum(thresholds * s))
+    return float(-0.5 * s @ weights @ s + np.sum(np.multiply(thresholds, s)))
 
 
 @inlined

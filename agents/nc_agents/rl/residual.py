@@ -93,7 +93,7 @@ class _Corrected:
     def left(self) -> int:
         return self._experience.left
 
-    def stream(self, width: int) -> "_CorrectedStream":
+    def stream(self, width: int) -> _CorrectedStream:
         return _CorrectedStream(self._experience.stream(width), self._agent)
 
 

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from nc_envs.tsp import Instance, read
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from nc_agents.identification.tables import column, numbers, read_table
 
 AXES = {
     "latitude": {"lat", "latitude"},
@@ -44,8 +42,6 @@ def read_coordinates(
     The two `columns` are by default those named x and y, or latitude and longitude, which give
     great circles in km, or else the only two of numbers beside a running count.
     """
-    from nc_agents.identification.tables import column, numbers, read_table  # pandas is slow
-
     frame = read_table(path)
     for place, name in enumerate(frame.columns, 1):
         if name != str(place) and re.fullmatch(r"[-+−]?[\d.,]*\d", name):
@@ -67,7 +63,7 @@ def read_coordinates(
     return Instance(points, metric="GLOBE" if on_globe else "EUCLIDEAN", name=Path(path).stem)
 
 
-def _likely(frame: "pd.DataFrame") -> list["pd.Series"]:
+def _likely(frame: pd.DataFrame) -> list[pd.Series]:
     every = [cells for _, cells in frame.items()]
     if named := sorted(filter(_axis, every), key=_axis):
         return named
@@ -77,11 +73,11 @@ def _likely(frame: "pd.DataFrame") -> list["pd.Series"]:
     return numeric
 
 
-def _axis(cells: "pd.Series") -> str:
+def _axis(cells: pd.Series) -> str:
     """The axis that a word of the column's name stands for, if any."""
     words = re.findall("[a-z]+", str(cells.name).lower())
     return next((axis for axis, names in AXES.items() if names.intersection(words)), "")
 
 
-def _is_numeric(cells: "pd.Series") -> bool:
+def _is_numeric(cells: pd.Series) -> bool:
     return cells.astype(str).str.match(r"\s*[-+−]?[.,]?\d").mean() > 0.5

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nc_agents import storage
+import nc_agents.storage as storage
 from nc_agents.agent import FORMAT
 from nc_agents.experience import Experience
 from nc_agents.interface import Interface

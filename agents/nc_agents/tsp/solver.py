@@ -11,6 +11,7 @@ from nc_agents.interface import Interface
 from nc_envs.arrays import Array
 from nc_envs.tsp.instance import MAX_CITIES, Instance
 from nc_envs.tsp.layout import TourLayout
+lazy from nc_agents.tsp.local_search import improve
 
 
 class Solver(Agent):
@@ -52,8 +53,6 @@ class Solver(Agent):
         self._require(TourLayout.of(instance))
         tour = np.array(self._solve(instance, np.random.default_rng(self.seed)), np.int64)
         if self.settings.polish and instance.is_tour(tour):
-            from nc_agents.tsp.local_search import improve
-
             return improve(instance, tour)
         return tour
 
@@ -79,7 +78,9 @@ class Solver(Agent):
         self._plans = {key: self._plan(key) for key in dict.fromkeys(keys)}
         steps = obs[:, layout.visited].sum(axis=1).astype(int)
         currents = layout.current_city(obs)
-        return np.array(list(map(_next_city, map(self._plans.get, keys), steps, currents)))
+        return np.array(
+            list(map(_next_city, map(self._plans.get, keys), steps, currents, strict=True))
+        )
 
     def _plan(self, features: bytes) -> Array:
         """The tour for the cities that an observation shows."""

@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
-import nc_agents
 from nc_agents.agent import Agent
-from nc_agents.registry import agent_class, settings_of
+from nc_agents.registry import agent_class, make, names, register, settings_of
 from nc_baselines.bench.identity import Identity, identity
 from nc_baselines.bench.problem import from_script
 from nc_baselines.bench.study import parse_agent
@@ -22,7 +21,7 @@ class Entrant:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, given: Any) -> "Entrant":
+    def of(cls, given: Any) -> Entrant:
         if not isinstance(given, str):
             return cls(portable(given))
         if ".py:" in given:
@@ -36,7 +35,7 @@ class Entrant:
         """Its own class first, then those of the agents that its settings name."""
         if not isinstance(self.agent, str):
             return {}
-        inner = [value for value in self._all_settings.values() if value in nc_agents.names()]
+        inner = [value for value in self._all_settings.values() if value in names()]
         return {name: agent_class(name) for name in (self.agent, *inner)}
 
     @property
@@ -67,13 +66,13 @@ class Entrant:
     def register(self) -> None:
         """A worker does not know what the user registered."""
         for name, kind in self.classes.items():
-            if name not in nc_agents.names() or agent_class(name) is not kind:
-                nc_agents.register(name, kind)
+            if name not in names() or agent_class(name) is not kind:
+                register(name, kind)
 
     def make(self, env: Any, seed: int) -> Agent:
         if not self.classes:
             return Policy.of(self.agent, env)
-        return nc_agents.make(self.agent, env, seed, **self.settings)
+        return make(self.agent, env, seed, **self.settings)
 
     @property
     def _all_settings(self) -> dict[str, Any]:

@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 
 from loky.backend import get_context
 
+lazy from nc_agents.agent import UnsuitableError
+
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 IDLE = 600.0  # seconds without a call, after which a process leaves
 STOPPED = "The study was stopped."
@@ -29,13 +31,11 @@ def attempt(function: Callable[[], Any]) -> Outcome:
     try:
         return Outcome(function())
     except (Exception, SystemExit) as error:  # one agent's crash must not cost the others' results
-        from nc_agents.agent import UnsuitableError
-
         kind = "" if isinstance(error, UnsuitableError) else f"{type(error).__name__}: "
         return Outcome(error=f"{kind}{error}"[:1_000] or "It cannot serve this plant.")
 
 
-_children: dict[str, dict[int, "_Child"]] = defaultdict(dict)  # by study, then by calling thread
+_children: dict[str, dict[int, _Child]] = defaultdict(dict)  # by study, then by calling thread
 _stopped: set[str] = set()
 _lock = threading.Lock()
 
@@ -76,7 +76,7 @@ class _Child:
             if self.pipe.poll(timeout):
                 return self.pipe.recv()
             reason = f"It was stopped after {timeout:g} s: allow more with --timeout."
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.process.join(5)
             reason = f"Its process died, with exit code {self.process.exitcode}."
         self.kill()

@@ -12,11 +12,11 @@ from typing import Any
 
 import gymnasium as gym
 
-import nc_agents
 import nc_envs
 from nc_baselines.bench.identity import Identity, identity
 from nc_envs.names import require_known
 from nc_envs.registry import TOURS, TRACKING, TSP, full_id, is_registered, short_name
+lazy from nc_agents.identification.model import load_model
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def resolve(name: str, source: Any, options: Mapping[str, Any]) -> Problem:
     if suffix == ".fmu":
         return Problem(name, nc_envs.from_fmu(text), options)
     if not is_registered(text) and (suffix or Path(text).exists()):
-        return Problem(name, nc_agents.load_model(text).as_plant(), options)
+        return Problem(name, load_model(text).as_plant(), options)
     id = full_id(text)
     return Problem(short_name(name), None if id == TSP else nc_envs.get_plant(id), options)
 

@@ -1,7 +1,7 @@
 """What the JSON files of a result folder hold. Reading one checks it, and runs no code from it."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 from pydantic_core import from_json
@@ -142,10 +142,7 @@ class DamagedError(ValueError):
     """A file of a result folder cannot be read."""
 
 
-S = TypeVar("S", bound=Stored)
-
-
-def read(kind: type[S], path: Path) -> S:
+def read[S: Stored](kind: type[S], path: Path) -> S:
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is not a file of up to {MAX_BYTES >> 20} MiB")

@@ -11,6 +11,7 @@ from nc_baselines.bench import standings
 from nc_baselines.bench.gathering import episode_table, measured
 from nc_baselines.bench.layout import FACTS, INDEX, RUNS, trace_file
 from nc_baselines.bench.records import Entry, Facts, Index, Scores, Trace, read
+lazy from nc_baselines.report.outputs import publish, write_all
 
 UNFINISHED = "It has not finished: the same command resumes it."
 
@@ -101,12 +102,8 @@ class Results:
 
     def write(self) -> None:
         """Write `episodes.csv`, `ranking.csv`, `report.html` and the folder `summary`."""
-        from nc_baselines.report.outputs import write_all
-
         write_all(self)
 
     def publish(self, folder: str | Path, pdf: bool = False) -> None:
         """Write only the summary's small tables and figures, into `folder`."""
-        from nc_baselines.report.outputs import publish
-
         publish(self, Path(folder), "pdf" if pdf else "svg")

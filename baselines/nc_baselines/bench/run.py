@@ -40,7 +40,7 @@ class Exam(NamedTuple):
     key: str
 
     @classmethod
-    def of(cls, problem: Problem, scenario: Any, seeds: range, validation: range) -> "Exam":
+    def of(cls, problem: Problem, scenario: Any, seeds: range, validation: range) -> Exam:
         exam = (scoring.score if problem.plant else tours.tabulate, scenario, seeds, validation)
         return cls(*exam, identity(*exam).key)
 

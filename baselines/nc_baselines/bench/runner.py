@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nc_baselines.bench.execution import Execution, Progress
 from nc_baselines.bench.identity import versions
@@ -13,9 +13,7 @@ from nc_baselines.bench.search import search, searchers
 from nc_baselines.bench.store import Store
 from nc_baselines.bench.study import Study
 from nc_baselines.bench.workers import open_workers
-
-if TYPE_CHECKING:
-    from nc_baselines.bench.results import Results
+lazy from nc_baselines.bench.results import Results
 
 
 def run_study(
@@ -24,7 +22,7 @@ def run_study(
     workers: int | None = None,
     progress: Progress = lambda done, total: None,
     scheduler: Any = None,
-) -> "Results":
+) -> Results:
     """Run what `out` does not hold yet, and write `episodes.csv` and the report there.
 
     Args:
@@ -48,8 +46,6 @@ def run_study(
         finally:
             if execution.errors:
                 store.keep_index(_index(plans, execution.errors))
-
-        from nc_baselines.bench.results import Results
 
         results = Results(out)
         results.write()

@@ -57,7 +57,7 @@ class Estimate:
     seeds: tuple[Luck, ...]
     episodes: Luck
 
-    def over(self, other: "Estimate") -> "Estimate":
+    def over(self, other: Estimate) -> Estimate:
         """The ratio of two estimates from the same episodes."""
         seeds = (*self.seeds, *(Luck(-luck.moves, luck.freedom) for luck in other.seeds))
         episodes = Luck(self.episodes.moves - other.episodes.moves, self.episodes.freedom)
@@ -74,7 +74,7 @@ class Estimate:
         ends = np.clip(ends * stdtrit(freedom, tail) / ndtri(tail), [-30, 0], [0, 30])
         return self.value * math.exp(ends[0]), self.value * math.exp(ends[1])
 
-    def ties(self, other: "Estimate") -> bool:
+    def ties(self, other: Estimate) -> bool:
         low, high = self.over(other).interval()
         return low - TINY <= 1 <= high + TINY
 

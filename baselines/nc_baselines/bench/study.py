@@ -121,7 +121,7 @@ def parse_settings(texts: Sequence[str]) -> dict[str, Any]:
         words = {"true": True, "false": False, "none": None, "inf": float("inf")}
         try:
             settings[name] = ast.literal_eval(value)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             settings[name] = words.get(value.lower(), value)
     return settings
 

@@ -1,4 +1,4 @@
-"""The `nc-envs` command. Each command imports what it needs itself, so that `--help` is quick."""
+"""The `nc-envs` command. Each command's heavy imports are lazy, so that `--help` is quick."""
 
 import os
 import sys

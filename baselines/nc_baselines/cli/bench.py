@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+lazy from rich.console import Console
+lazy from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from nc_baselines.bench.study import Study, parse_settings, read_studies, split
 from nc_baselines.bench.study import suite as read_suite
-
-if TYPE_CHECKING:
-    from nc_baselines.bench.results import Results
+lazy from nc_baselines.bench.results import Results
+lazy from nc_baselines.bench.runner import run_study
+lazy from nc_baselines.report.terminal import show
 
 PLANT_HELP = "An id (nc/ and -v0 optional), file.py:name, a saved model, an .fmu or a .tsp file."
 EnvOptions = Annotated[
@@ -59,11 +61,6 @@ def bench(
     changed = parse_settings(options or [])
     studies = [replace(one, options={**one.options, **changed}, **flags) for one in studies]
 
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    from nc_baselines.bench.runner import run_study
-
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
@@ -95,8 +92,6 @@ def report(
     pdf: Annotated[bool, Option("--pdf", help="Publish the figures as PDF, not SVG.")] = False,
 ) -> None:
     """Print a result folder's ranking, and write its report and episodes.csv again."""
-    from nc_baselines.bench.results import Results
-
     if pdf and not publish:
         raise ValueError("--pdf goes with --publish FOLDER.")
     results = Results(folder)
@@ -108,9 +103,7 @@ def report(
     _summarise(results)
 
 
-def _summarise(results: "Results") -> None:
-    from nc_baselines.report.terminal import show
-
+def _summarise(results: Results) -> None:
     show(results)
     if results.errors:
         raise typer.Exit(1)

@@ -4,15 +4,18 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
+lazy import numpy as np
+lazy from rich.console import Console
+lazy from rich.table import Table
 
 from nc_baselines.cli.output import picture_format, require_writable, write_figure
-
-if TYPE_CHECKING:
-    from nc_agents.identification import Model
-    from nc_agents.identification.assessment import Assessment
+lazy from nc_agents import identification
+lazy from nc_agents.identification import Model, load_model
+lazy from nc_agents.identification.assessment import Assessment, assess, hold_out
+lazy from nc_baselines.report.fit import fit_figure
 
 COLUMNS = "columns, by name or by position from 1, with commas between them."
 
@@ -42,12 +45,6 @@ def identify(
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Fit a model to a log, test it on rows that it never saw, and save it for `bench`."""
-    import numpy as np
-
-    from nc_agents import identification
-    from nc_agents.identification.assessment import assess, hold_out
-    from nc_baselines.report.fit import fit_figure
-
     plot = plot or Path(f"{out}.png")
     picture_format(plot)
     _refuse_to_overwrite(out, plot, [log, test or log])
@@ -84,8 +81,6 @@ def identify(
 
 
 def _refuse_to_overwrite(out: Path, plot: Path, logs: list[Path]) -> None:
-    from nc_agents.identification import load_model
-
     require_writable(out)
     require_writable(plot)
     if plot.resolve() in [path.resolve() for path in (out, *logs)]:
@@ -93,13 +88,11 @@ def _refuse_to_overwrite(out: Path, plot: Path, logs: list[Path]) -> None:
     if out.exists() and out.stat().st_size:
         try:
             load_model(out)
-        except (ValueError, OSError):
+        except ValueError, OSError:
             raise ValueError(f"--out {out} exists and is not a model, so it is kept.") from None
 
 
-def _remarks(model: "Model", result: "Assessment", rows: int) -> list[str]:
-    import numpy as np
-
+def _remarks(model: Model, result: Assessment, rows: int) -> list[str]:
     remarks = []
     if model.rows_fitted < rows:
         remarks.append(
@@ -121,7 +114,7 @@ def _remarks(model: "Model", result: "Assessment", rows: int) -> list[str]:
     ]
 
 
-def _report(model: "Model", result: "Assessment", rows: int, notes: list[str]) -> dict[str, Any]:
+def _report(model: Model, result: Assessment, rows: int, notes: list[str]) -> dict[str, Any]:
     linear, errors = model.linear or model, result.errors
     return {
         "model": model.kind,
@@ -142,9 +135,6 @@ def _report(model: "Model", result: "Assessment", rows: int, notes: list[str]) -
 
 
 def _show(report: dict[str, Any]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, file=sys.stdout)
     console.print(
         "Model: {model}, {structure}. Best linear model: {linear_model}.".format(**report)

@@ -8,6 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from nc_envs.digest import locate
+lazy from nc_agents.registry import sources as agents
+lazy from nc_envs.registry import sources
 
 
 class Kind(StrEnum):
@@ -18,12 +20,8 @@ class Kind(StrEnum):
 def listing(kind: Annotated[Kind | None, typer.Argument(help="Only these.")] = None) -> None:
     """List the plants and the agents."""
     if kind is not Kind.agents:
-        from nc_envs.registry import sources
-
         _show("Plants", sources())
     if kind is not Kind.plants:
-        from nc_agents.registry import sources as agents
-
         _show("Agents", agents())
 
 

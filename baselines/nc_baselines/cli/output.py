@@ -5,6 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+lazy from matplotlib.backend_bases import FigureCanvasBase
+lazy from PIL import Image
+
 from nc_envs.files import write_whole
 from nc_envs.names import require_known
 
@@ -21,8 +24,6 @@ def require_writable(path: Path) -> None:
 
 
 def picture_format(path: Path) -> str:
-    from matplotlib.backend_bases import FigureCanvasBase
-
     kind = path.suffix[1:].lower()
     require_known("picture format", [kind], FigureCanvasBase.get_supported_filetypes())
     return kind
@@ -35,8 +36,6 @@ def write_figure(path: Path, figure: Any) -> None:
 
 def write_frames(path: Path, frames: list[Any]) -> None:
     """A .gif animation, or else the last frame as a .png picture."""
-    from PIL import Image
-
     last, stream = Image.fromarray(frames[-1]), BytesIO()
     if path.suffix.lower() == ".gif":
         palette = last.quantize(64)

@@ -8,6 +8,8 @@ from typer import Argument, Option
 from nc_baselines.bench.study import parse_agent, parse_settings
 from nc_baselines.cli.bench import PLANT_HELP, EnvOptions
 from nc_baselines.cli.output import require_writable, write_figure, write_frames
+lazy import nc_agents
+lazy from nc_baselines.bench.problem import resolve
 
 PlantArgument = Annotated[str, Argument(help=PLANT_HELP)]
 MAX_FRAMES = 200
@@ -24,8 +26,6 @@ def train(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Train one agent on one plant, and save it."""
-    import nc_agents
-
     require_writable(out)
     if out.exists() and not force:
         raise FileExistsError(f"{out} exists: choose another file, or replace it with --force.")
@@ -49,8 +49,6 @@ def run(
     frozen: Annotated[bool, Option("--frozen", help="Switch its adaptation off.")] = False,
 ) -> None:
     """Play one episode with a saved agent, and plot it with the agent's signals, or animate it."""
-    import nc_agents
-
     if plot and (show or plot.suffix.lower() not in (".png", ".gif")):
         raise ValueError(f"--plot writes a .png or a .gif file, and not with --show: got {plot}.")
     if plot:
@@ -74,6 +72,4 @@ def run(
 
 
 def _env(plant: str, scenario: str, options: list[str] | None, **more: Any) -> Any:
-    from nc_baselines.bench.problem import resolve
-
     return resolve(plant, plant, parse_settings(options or [])).env(scenario, **more)

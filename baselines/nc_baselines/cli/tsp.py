@@ -8,9 +8,19 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
+lazy from rich.text import Text
 
 from nc_baselines.bench.study import split
 from nc_baselines.cli.output import require_writable, write_figure
+lazy import nc_agents
+lazy from nc_agents.tsp.coordinates import read_any
+lazy from nc_baselines.bench.study import parse_agent
+lazy from nc_baselines.bench.tours import compare
+lazy from nc_baselines.report.tours import animate_trace, tour_gallery
+lazy from nc_envs.tsp import write_tour
+lazy from nc_envs.tsp.env import TSPEnv
 
 DEFAULT_AGENTS = "nearest,two-opt,hopfield,boltzmann,kohonen,attention"
 
@@ -28,9 +38,6 @@ def tsp(
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of a table.")] = False,
 ) -> None:
     """Compare agents on one travelling salesman problem, draw their tours and save the best."""
-    from nc_agents.tsp.coordinates import read_any
-    from nc_baselines.bench.tours import compare
-
     instance = read_any(file, split(columns) if columns else None, decimal)
     if animate and not any(text.split(":")[0] == "hopfield" for text in split(agents)):
         raise ValueError("--animate shows the agent hopfield, which is not among --agents.")
@@ -49,10 +56,6 @@ def tsp(
 
 
 def _print_table(instance: Any, rows: Sequence[dict[str, Any]]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
     ran = sorted(
         (row for row in rows if not row["refused"]),
         key=lambda row: (not row["valid"], row["length"], row["seconds"]),
@@ -76,9 +79,6 @@ def _length_and_gap(row: dict[str, Any]) -> tuple[str, str]:
 def _write(
     instance: Any, rows: Sequence[dict[str, Any]], out: Path, animate: bool, seed: int
 ) -> list[Path]:
-    from nc_baselines.report.tours import tour_gallery
-    from nc_envs.tsp import write_tour
-
     tour, picture, film = _free_paths(out, instance.name, (".tour", ".png", ".gif"))
     written = []
     if valid := [row for row in rows if row["valid"]]:
@@ -95,11 +95,6 @@ def _write(
 
 
 def _animate(instance: Any, text: str, seed: int, path: Path) -> None:
-    import nc_agents
-    from nc_baselines.bench.study import parse_agent
-    from nc_baselines.report.tours import animate_trace
-    from nc_envs.tsp.env import TSPEnv
-
     name, settings = parse_agent(text)
     network: Any = nc_agents.make(name, TSPEnv(instance=instance), seed, **settings)
     animate_trace(instance, network.trace(instance)).save(path, writer="pillow")

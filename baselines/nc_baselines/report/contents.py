@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from nc_baselines.bench.records import Section
 from nc_baselines.bench.results import Results
@@ -14,12 +14,10 @@ from nc_baselines.report.findings import Findings, rows_of
 from nc_baselines.report.table import Table
 from nc_baselines.report.verdict import verdict
 from nc_envs.tsp import Instance
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from nc_baselines.report.tours import tour_gallery
 
 MOST_CURVES, MOST_TOURS, MOST_PANELS = 6, 12, 15  # the best agents of a plant; plants in a figure
-Drawing = Callable[[], "Figure"]
+type Drawing = Callable[[], Figure]
 
 
 class Contents:
@@ -88,9 +86,7 @@ class Contents:
             title=f"{problem.name}: {chart.title.lower()}", lines=best[:MOST_CURVES]
         )
 
-    def _gallery(self, problem: Section) -> "Figure":
-        from nc_baselines.report.tours import tour_gallery
-
+    def _gallery(self, problem: Section) -> Figure:
         traces = charts.traces(
             self.found, problem, next(iter(details.scenarios_of(self.found, problem)))
         )

@@ -28,7 +28,7 @@ class Table(NamedTuple):
     @classmethod
     def of(
         cls, title: str, note: str, rows: Sequence[Mapping[str, Cell | str]], words: Sequence[str]
-    ) -> "Table":
+    ) -> Table:
         """A column that is blank in every row is left out."""
         names = dict.fromkeys(name for row in rows for name in row)
         header = [name for name in names if any(row.get(name, BLANK) != BLANK for row in rows)]

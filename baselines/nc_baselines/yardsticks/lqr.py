@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy.linalg import solve_discrete_are
 
 from nc_agents.agent import UnsuitableError
 from nc_agents.experience import Experience
@@ -86,8 +87,6 @@ class LQR(Oracle):
         return whole[:states, :states], whole[:states, states:], c
 
     def _design(self, a: Array, b: Array, effort: float, damping: float) -> Array:
-        from scipy.linalg import solve_discrete_are
-
         (outputs, states), inputs, lag = self.c.shape, b.shape[1] // 2, self.env.plant.dynamics.lag
         sizes = np.cumsum([states, outputs, (lag + 1) * inputs, self.layout.preview * outputs])
         x, error, queue, coming, move = np.split(np.eye(sizes[-1] + inputs), sizes)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import linear_sum_assignment
 
 from nc_envs.arrays import Array
 
@@ -20,14 +21,14 @@ def pairings(responses: Array) -> list[tuple[Loop, ...]]:
     found for the slow, middle and fast part of the responses: these differ when a plant is
     non-minimum phase.
     """
-    from scipy.optimize import linear_sum_assignment
-
     found = []
     for steps in (len(responses) // 4, len(responses), 4):
         gain = responses[:steps].mean(axis=0)
         outputs, inputs = linear_sum_assignment(np.log(np.abs(gain) + 1e-9), maximize=True)
         signs = np.where(gain[outputs, inputs] < 0, -1.0, 1.0)
-        found.append(tuple(map(Loop, outputs.tolist(), inputs.tolist(), signs.tolist())))
+        found.append(
+            tuple(map(Loop, outputs.tolist(), inputs.tolist(), signs.tolist(), strict=True))
+        )
     return list(dict.fromkeys(found))
 
 

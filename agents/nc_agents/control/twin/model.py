@@ -37,7 +37,7 @@ class Shape(NamedTuple):
     lag: int  # samples of dead time that are certain
 
     @classmethod
-    def of(cls, layout: Layout, linear: bool = False) -> "Shape":
+    def of(cls, layout: Layout, linear: bool = False) -> Shape:
         """Sensors tell of the state, so that fewer past samples need to."""
         outputs, sensors = len(layout.output_names), len(layout.sensor_names)
         delayed = layout.past_inputs > layout.past_outputs
