@@ -118,9 +118,9 @@ def test_adaptation_removes_the_offset_of_a_weakened_actuator(name):
     assert abs(adapted - 0.6) < 0.5 * abs(frozen - 0.6)
 
 
-def test_the_policy_network_leaves_no_offset_under_a_fault_that_it_was_trained_on():
+def test_the_policy_network_alone_leaves_no_offset_under_a_fault_that_it_was_trained_on():
     agent = nc_agents.make("nn-optimal", PLANT).learn(nc_envs.make(PLANT, scenario="fault"), 6000)
-    episode = nc_agents.record(agent, nc_envs.make(PLANT, reference=[0.6], fault=0.3))
+    episode = nc_agents.record(agent.frozen(), nc_envs.make(PLANT, reference=[0.6], fault=0.3))
     assert episode.trace["output"][-20:].mean() == pytest.approx(0.6, abs=0.015)
 
 
