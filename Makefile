@@ -1,11 +1,12 @@
 # Each target sets up all that it needs, in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4
 # Python compiles the few modules that are imported, in less time than pip takes for all.
 INSTALL := $(BIN)/pip install -q --no-compile -c constraints.txt
 unexport PYTHONDONTWRITEBYTECODE  # or every process would compile them again
 
-.PHONY: demo test lint pytest docs
+.PHONY: demo test test-slow lint pytest docs
 
 demo: .venv/installed
 	$(BIN)/nc-envs bench --suite demo --out results/demo
@@ -19,7 +20,10 @@ lint: .venv/installed-test
 	$(BIN)/lint-imports --no-cache
 
 pytest: .venv/installed-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) --dist loadfile -m "not slow"
+
+test-slow: .venv/installed-test
+	$(PYTEST) -m slow
 
 docs: .venv/installed-test
 	$(BIN)/mkdocs build

@@ -53,12 +53,14 @@ def no_nan(printed):
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+@pytest.mark.slow
 def test_an_example_runs_and_reports(script, capfd):
     runpy.run_path(str(script), run_name="__main__")
     printed = capfd.readouterr().out
     assert re.search(r"\d", printed) and no_nan(printed)
 
 
+@pytest.mark.slow
 def test_the_notebooks_controller_works_on_the_plant_that_was_logged():
     names = {}
     for cell in json.loads((ROOT / "examples/log_to_controller.ipynb").read_text())["cells"]:
@@ -76,6 +78,7 @@ def test_the_readmes_code_gives_a_working_controller(capsys):
 
 
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda path: path.name)
+@pytest.mark.slow
 def test_a_tutorial_makes_the_files_that_it_names(page, command):
     follow(page, command)
     named = re.findall(r"`([\w./]+\.(?:png|html|csv))`", page.read_text())

@@ -139,6 +139,7 @@ def test_the_loop_follows_the_reference_model():
     np.testing.assert_allclose(y, 0.7 * (1 - 0.85 ** np.arange(1, 31)), atol=0.05)
 
 
+@pytest.mark.slow
 def test_prediction_past_a_dead_time_beats_the_pid():
     plant = nc_envs.from_tf([2], [1, 1], dt=0.3, delay=4.0, **UNIT)
     costs = [

@@ -51,6 +51,7 @@ def test_with_full_preview_the_oracle_reaches_the_best_possible_cost(delay):
 
 
 @pytest.mark.parametrize("name", ["SISO", "CSTR"])
+@pytest.mark.slow
 def test_the_oracle_beats_a_pid_under_every_stress(name):
     env = nc_envs.make(name, scenario="mixed")
     oracle = nc_agents.make("oracle-mpc", env)

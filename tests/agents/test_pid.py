@@ -51,10 +51,12 @@ def test_a_few_thousand_steps_give_a_sound_controller(id):
     assert np.mean([row["cost"] for row in rows]) < 0.05  # doing nothing costs about 0.25
 
 
+@pytest.mark.slow
 def test_a_large_budget_gives_a_strong_baseline():
     assert cost(nc_agents.make("pid", "SISO").learn("SISO", 2_000_000), "SISO", 256) < 0.0144
 
 
+@pytest.mark.slow
 def test_crossed_loops_of_either_sign_are_found():
     import control
 
@@ -65,11 +67,13 @@ def test_crossed_loops_of_either_sign_are_found():
     assert (gains["input"].tolist(), np.sign(gains["kp"]).tolist()) == ([1, 0], [-1, 1])
 
 
+@pytest.mark.slow
 def test_a_long_dead_time_is_handled():
     plant = nc_envs.from_tf([2], [1, 1], dt=0.3, delay=4.0, **UNIT)
     assert cost(nc_agents.make("pid", plant).learn(plant, 5000), plant) < 0.15
 
 
+@pytest.mark.slow
 def test_an_inner_sensor_makes_a_cascade_and_given_gains_stay():
     gains = nc_agents.make("pid", "CSTR", kd=0).learn("CSTR", 30_000).gains
     assert gains["inner"] == 0 and gains["inner_kp"] > 0 and gains["kp"] < 0 and gains["kd"] == 0

@@ -69,6 +69,7 @@ def test_a_wrapped_env_is_stepped_and_the_count_is_true(name):
     assert name == "pid" or (actions_of(agent, env.unwrapped) != first).any()
 
 
+@pytest.mark.slow
 def test_the_users_delay_wrapper_is_in_the_loop():
     plain = gym.make("nc/NonMinimumPhase-v0")
     delayed = Delayed(gym.make("nc/NonMinimumPhase-v0"))
@@ -79,6 +80,7 @@ def test_the_users_delay_wrapper_is_in_the_loop():
     assert costs[1] == pytest.approx(evaluate(patient, stressed, [0])[0]["cost"], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_batch_acts_as_single_episodes_do():
     agent = nc_agents.make("neuron-pid", "MIMO").learn("MIMO", 2000)
     batched = [row["cost"] for row in evaluate(agent, "MIMO", [4, 5])]

@@ -151,6 +151,7 @@ def test_masked_agents_never_revisit_a_city(name):
         assert sorted(tour) == list(range(6))
 
 
+@pytest.mark.slow
 def test_ppo_and_dqn_learn_the_nonlinear_plant():
     for name in ("ppo", "dqn"):
         assert cost(nc_agents.make(name, "SISO").learn("SISO", 30_000), "SISO") < 0.04

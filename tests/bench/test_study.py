@@ -76,6 +76,7 @@ def test_a_users_file_runs_in_workers_and_an_edit_is_never_served_old_results(tm
     assert policy_cost(0.25, "0") > 0.02
 
 
+@pytest.mark.slow
 def test_a_trained_sb3_model_enters_and_names_stay_text(tmp_path):
     model, name = PPO("MlpPolicy", gym.make("nc/SISO-v0"), n_steps=64).learn(64), "=<b>1+1_%$"
     study = Study({name: nc_envs.get_plant("SISO")}, {name: model}, **QUICK)

@@ -80,6 +80,7 @@ def test_arrays_in_and_out_with_matrices_as_parameters():
     np.testing.assert_allclose(plant.simulate([1, 0, 0])[:, 0], [0, 1, 0.9])
 
 
+@pytest.mark.slow
 def test_a_function_that_calls_scipy_gives_the_same_episode_with_a_notice(caplog):
     def with_scipy(x, u, p):
         return [tank(x, u, p)[0] * special.erf(100.0)]

@@ -8,6 +8,7 @@ from nc_agents.identification import read_log
 from nc_baselines import Study, run_study
 
 
+@pytest.mark.slow
 def test_a_slow_models_benchmark_gives_it_time_and_counts_steps_outside_its_data(tmp_path):
     u = steps(1500, hold=(10, 60))[:, 0]
     y = lfilter([0, 0.02], [1, -0.98], u)

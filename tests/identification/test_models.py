@@ -103,6 +103,7 @@ def test_each_network_beats_the_linear_model_and_survives_saving(kind, tmp_path)
         assert_allclose(loaded.as_plant().simulate(u)[:, 0], model.simulate(u), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_committee_repeats_with_its_seed_and_is_the_same_as_a_plant():
     y = bent(np.r_[0, 0, U[:298]]) + noise(300, 0.02)
     model, again = (identify(U[:300], y, 0.1, "narx", order=1, delay=3, hidden=3) for _ in "12")

@@ -43,6 +43,7 @@ def test_the_tree_halves_the_longer_side():
 
 
 @pytest.mark.parametrize("name", ["attention", "recursive"])
+@pytest.mark.slow
 def test_learning_beats_nearest_within_the_budget(name, tmp_path):
     env, state = gym.make(ID, cities=20), torch.get_rng_state()
     settings = {"pretrained": False} if name == "attention" else {}

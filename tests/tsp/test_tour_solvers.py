@@ -182,6 +182,7 @@ def test_networks_follow_a_one_way_ring(name):
     assert ring.length(agent(name).solve(ring)) == 9
 
 
+@pytest.mark.slow
 def test_the_1985_form_fails_often_and_is_not_repaired():
     rows = [
         score(agent("hopfield", form=1985, polish=True, seed=seed), TEN, {}, [0])[0]
