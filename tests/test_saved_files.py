@@ -105,6 +105,14 @@ def test_a_rewritten_file_works_or_is_refused(tmp_path_factory, source, data):
     works_or_is_refused(path)
 
 
+def test_a_model_whose_mean_is_outside_its_range_is_refused(tmp_path):
+    header, arrays = storage.read(SAVED / "0.1/narx.model", "model", 1)
+    header["model"]["inputs"]["mean"] = [1e308]
+    storage.write(tmp_path / "far.model", "model", 1, header, arrays)
+    with pytest.raises(ValueError, match="a mean in it"):
+        nc_agents.load_model(tmp_path / "far.model")
+
+
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [

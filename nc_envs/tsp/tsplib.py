@@ -158,8 +158,9 @@ def _weights(parts: dict[str, str], n: int) -> Array:
     upper, diagonal = TRIANGLES[form]
     numbers = _numbers(parts, SECTIONS[1], n * (n - 1) // 2 + n * diagonal)
     lower, weights = np.tri(n, k=0 if diagonal else -1, dtype=bool), np.zeros((n, n))
-    weights[lower.T if upper else lower] = numbers
-    return weights + weights.T
+    given = lower.T if upper else lower
+    weights[given] = weights.T[given] = numbers
+    return weights
 
 
 def _spatial(points: Array, metric: str, name: str) -> Instance:

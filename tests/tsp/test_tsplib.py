@@ -113,6 +113,12 @@ def test_distances_by_hand(metric, far, distance):
     assert Instance([(0, 0), far], metric=metric).matrix()[0, 1] == pytest.approx(distance)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_vast_diagonal_is_ignored(parse):
+    head = "DIMENSION: 3\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: LOWER_DIAG_ROW\n"
+    assert parse(head + "EDGE_WEIGHT_SECTION\n1e308 1 0 2 4 0").length([0, 1, 2]) == 7
+
+
 def test_cities_in_space(parse):
     text = "DIMENSION: 2\nEDGE_WEIGHT_TYPE: EUC_3D\nNODE_COORD_SECTION\n1 0 0 0\n2 2 3 6"
     assert parse(text).length([0, 1]) == 14

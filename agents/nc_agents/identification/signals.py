@@ -29,8 +29,11 @@ class Channels:
             and np.isfinite(scales).all()
             and (scales[1] > 0).all()
             and (scales[2] < scales[3]).all()
+            and (scales[0].clip(*scales[2:]) == scales[0]).all()
         ):
-            raise ValueError(f"The channels {self.names} need finite means and ranges, one each.")
+            raise ValueError(
+                f"The channels {self.names} each need a finite range and a mean in it."
+            )
         for name, values in zip(("mean", "deviation", "low", "high"), scales, strict=True):
             object.__setattr__(self, name, values.tolist())
 
