@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-import nc_agents
+from nc_agents.agent import Agent
 from nc_agents.settings import within
 
 SHORT = {"horizon": 40, "hold": (10, 20)}
@@ -22,7 +22,7 @@ def costs(results):
     return results.episodes.set_index(["plant", "agent", "seed", "scenario", "episode"])["cost"]
 
 
-class Constant(nc_agents.Agent):
+class Constant(Agent):
     """It holds one action, which its seed moves a little, and may have a mishap while it learns."""
 
     @dataclass(frozen=True)

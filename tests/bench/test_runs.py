@@ -209,7 +209,7 @@ def test_trials_search_on_their_own_episodes_and_are_charged(tmp_path):
 
 def test_an_edit_to_one_agent_reruns_only_that_agent(tmp_path, monkeypatch):
     """Stands for an edit by changing the hash of that one module's source."""
-    run_study(replace(STUDY, agents="random,pid", seeds=1), tmp_path, workers=0)
+    run_study(replace(STUDY, agents="constant,pid,random", seeds=1), tmp_path, workers=0)
     before, read = stamps(tmp_path), digest._read
 
     def edited(module):
@@ -217,6 +217,6 @@ def test_an_edit_to_one_agent_reruns_only_that_agent(tmp_path, monkeypatch):
 
     monkeypatch.setattr(digest, "_read", edited)
     monkeypatch.setattr(identity, "source_digest", cache(digest.source_digest.__wrapped__))
-    again = run_study(replace(STUDY, agents="random,pid", seeds=1), tmp_path, workers=0)
+    again = run_study(replace(STUDY, agents="constant,pid,random", seeds=1), tmp_path, workers=0)
     folders = {path.parent.name for path, _ in stamps(tmp_path).items() - before.items()}
     assert folders == {again.problems[0].runs[1].key}

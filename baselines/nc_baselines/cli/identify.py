@@ -13,7 +13,6 @@ lazy from rich.table import Table
 
 from nc_baselines.cli.output import picture_format, require_writable, write_figure
 lazy from nc_agents import identification
-lazy from nc_agents.identification import Model, load_model
 lazy from nc_agents.identification.assessment import Assessment, assess, hold_out
 lazy from nc_baselines.report.fit import fit_figure
 
@@ -87,12 +86,12 @@ def _refuse_to_overwrite(out: Path, plot: Path, logs: list[Path]) -> None:
         raise ValueError(f"--plot {plot} would overwrite the log or the model.")
     if out.exists() and out.stat().st_size:
         try:
-            load_model(out)
+            identification.load_model(out)
         except ValueError, OSError:
             raise ValueError(f"--out {out} exists and is not a model, so it is kept.") from None
 
 
-def _remarks(model: Model, result: Assessment, rows: int) -> list[str]:
+def _remarks(model: identification.Model, result: Assessment, rows: int) -> list[str]:
     remarks = []
     if model.rows_fitted < rows:
         remarks.append(
@@ -114,7 +113,9 @@ def _remarks(model: Model, result: Assessment, rows: int) -> list[str]:
     ]
 
 
-def _report(model: Model, result: Assessment, rows: int, notes: list[str]) -> dict[str, Any]:
+def _report(
+    model: identification.Model, result: Assessment, rows: int, notes: list[str]
+) -> dict[str, Any]:
     linear, errors = model.linear or model, result.errors
     return {
         "model": model.kind,
