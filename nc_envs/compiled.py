@@ -25,14 +25,14 @@ from nc_envs.digest import SOURCE_DIGEST, digest, source_digest
 INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-def jitable[F: Callable[..., Any]](function: F) -> F:
+def jitable[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """Let compiled code call `function`, which stays plain Python for everyone else."""
-    return register_jitable(error_model="numpy")(function)
+    return register_jitable(error_model="numpy", **INTERNAL, **options)(function)
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """Like `jitable`, for a small function in a hot loop."""
-    return register_jitable(error_model="numpy", forceinline=True)(function)
+    return jitable(function, forceinline=True)
 
 
 def compiled[F: Callable[..., Any]](function: F, variant: str | None = "", **options: Any) -> F:
@@ -42,7 +42,8 @@ def compiled[F: Callable[..., Any]](function: F, variant: str | None = "", **opt
     that the function's module imports, and after `variant`, which must cover whatever a closure
     holds. A variant of None keeps nothing on disk.
     """
-    dispatcher: Any = numba.njit(function, error_model="numpy", **options)
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True} | options
+    dispatcher: Any = numba.njit(function, **options)
     if variant is not None:
         with suppress(RuntimeError):  # no folder is writable
             dispatcher._cache = _Cache(function, variant)
@@ -81,7 +82,8 @@ class _Cache(FunctionCache):
                     file.unlink(missing_ok=True)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        function, target = self._py_func, f"{sig} {codegen.magic_tuple()} {sys.version}"
+        function = self._py_func
+        target = f"{sig} {codegen.magic_tuple()} {numba.config.OPT} {sys.version}"
         variant = SOURCE_DIGEST.sub("", self._source)
         purpose = digest(function.__module__, function.__qualname__, variant, target)
         self._purpose = f"{function.__name__}-{purpose}"

@@ -81,7 +81,7 @@ class _Transition:
             advance(x, before, now, p, 0)
             measure(x, p, y)
 
-        return compiled(step, variant)
+        return compiled(step, variant, no_cfunc_wrapper=False)  # it is called by its address
 
 
 def transition(dynamics: Dynamics, params: Params, sizes: Sizes) -> tuple[Any, Array]:

@@ -123,10 +123,14 @@ def agent_case(name: str, steps: int, rows: int, cities: int) -> Measures:
     env, agent = served()
     agent.learn(env, 2_000)
     yield "first learn, 2,000 steps", time.perf_counter() - began
-    env, agent = served()
-    yield f"learn {steps:,} steps", once(lambda: agent.learn(env, steps))
     yield "save", quickest(lambda: agent.save("agent.nca"))
     yield "load", quickest(lambda: nc_agents.load("agent.nca"))
+    yield from acting(agent, env, rows, cities)
+    env, agent = served()  # last, since it may outlast the limit
+    yield f"learn {steps:,} steps", once(lambda: agent.learn(env, steps))
+
+
+def acting(agent: Any, env: Any, rows: int, cities: int) -> Measures:
     if hasattr(agent, "solve"):
         env.reset(seed=0)
         yield f"solve {cities} cities", quickest(lambda: agent.solve(env.instances[0]))

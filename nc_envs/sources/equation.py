@@ -10,7 +10,7 @@ import cloudpickle
 import numba
 import numpy as np
 from numba import carray, literal_unroll, types
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 
 from nc_envs.arrays import Array, Record
 from nc_envs.compiled import INTERNAL, compiled, inlined, jitable, stack
@@ -110,8 +110,7 @@ class Equation:
     def _wrapped(self, sizes: Sizes) -> Any:
         function, helpers = (self.frozen, [self.frozen]) if self.ours else snapshot(self.frozen)
         for helper in helpers:
-            options = {"boundscheck": not self.ours, "forceinline": helper is function}
-            register_jitable(error_model="numpy", **options)(helper)
+            jitable(helper, boundscheck=not self.ours, forceinline=helper is function)
         states, inputs, takes_input = sizes.states, sizes.inputs, self.takes_input
 
         def call(x: Array, u: Array, p: Record, out: Array) -> None:
@@ -149,7 +148,7 @@ def _store(values: Any, out: Array) -> None:
     raise NotImplementedError("only compiled code calls this")
 
 
-@overload(_store, jit_options={"forceinline": True}, strict=False)
+@overload(_store, jit_options={"forceinline": True, **INTERNAL}, strict=False)
 def _store_by_type(values: Any, out: Any) -> Callable[..., None]:
     if isinstance(values, types.Number):
         return lambda values, out: _store_each((values,), out)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from nc_envs.arrays import Array
-from nc_envs.compiled import compiled
+from nc_envs.compiled import jitable
 
 
-@compiled
+@jitable
 def least_absolute(a: Array, b: Array, w: Array, low: Array, high: Array) -> Array:
     """The d within its bounds that minimises Σ w |a d + b|, by a primal-dual interior-point method.
 

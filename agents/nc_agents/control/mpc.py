@@ -75,7 +75,7 @@ def _optimiser(horizon: Any) -> Any:
 def _optimise(model: Any, horizon: Horizon, plan: Array, iterations: int) -> float:
     h, x, y = horizon, horizon.x.copy(), np.empty(horizon.measured)
     for k in range(1, len(h.queue)):
-        model(x, h.offset + h.slope * h.queue[k - 1], h.offset + h.slope * h.queue[k], h.numbers, y)
+        model(x, _input(h, h.queue[k - 1]), _input(h, h.queue[k]), h.numbers, y)
     weights = np.empty(h.targets.size + plan.size)
     for i in range(len(weights)):
         weights[i] = h.weights[i % len(h.weights)] if i < h.targets.size else h.effort
@@ -118,6 +118,11 @@ class _Outcome(NamedTuple):
 
 
 @jitable
+def _input(h: Horizon, action: Array) -> Array:
+    return h.offset + h.slope * action
+
+
+@jitable
 def _predict(
     model: Any, h: Horizon, start: Array, plan: Array, weights: Array, feedback: Array, path: Array
 ) -> _Outcome:
@@ -133,7 +138,7 @@ def _predict(
         for j in range(inputs):
             plan[k, j] = clip(plan[k, j], -1.0, 1.0)
             residuals[steps * terms + k * inputs + j] = plan[k, j] - last[j]
-        model(x, h.offset + h.slope * last, h.offset + h.slope * plan[k], h.numbers, y)
+        model(x, _input(h, last), _input(h, plan[k]), h.numbers, y)
         for i in range(terms):
             residuals[k * terms + i] = wrap(y[h.signals[i]] - h.targets[k, i], h.turns[i])
         last = plan[k]
@@ -207,7 +212,7 @@ def _feedback(local: Array, h: Horizon, inputs: int) -> Array:
         whole = step.T @ value @ step + terms.T @ terms
         for j in range(n, n + inputs):
             whole[j, j] += 1e-3 + 1e-9 * whole[j, j]
-        gain = -np.linalg.solve(whole[n:, n:].copy(), whole[n:, :n].copy())
+        gain = -np.linalg.inv(whole[n:, n:].copy()) @ whole[n:, :n].copy()
         value = whole[:n, :n] + whole[:n, n:].copy() @ gain
         for j, i in np.ndindex(gain.shape):
             gains[k, j, i] = gain[j, i]

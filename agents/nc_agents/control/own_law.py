@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
-from numba.extending import register_jitable
 
 from nc_agents.control.law import Law, Step, each_loop
 from nc_agents.control.pid.law import GAINS, STATE, WIRING, finish
@@ -16,7 +15,7 @@ from nc_agents.control.pid.pid import PID
 from nc_agents.control.regulator import tuned
 from nc_agents.interface import Interface
 from nc_envs.arrays import Array
-from nc_envs.compiled import compiled, inlined
+from nc_envs.compiled import compiled, inlined, jitable
 from nc_envs.sources.snapshot import snapshot
 
 
@@ -109,5 +108,5 @@ def _never_kept(step: Step) -> Callable[..., None]:
 def _finished(function: Any) -> Step:
     own, helpers = snapshot(function)
     for helper in helpers:
-        register_jitable(error_model="numpy", boundscheck=True)(helper)
+        jitable(helper, boundscheck=True)
     return inlined(lambda seen, gains, state: finish(seen, gains, state, own(seen, gains, state)))

@@ -6,14 +6,14 @@ the error's change, and its entries the output's, each from −3 to 3.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
 from nc_envs.arrays import Array, Record
-from nc_envs.compiled import clip, compiled, inlined
+from nc_envs.compiled import clip, compiled, inlined, jitable
 from nc_envs.names import require_known
 
 LABELS = ("NB", "NM", "NS", "ZO", "PS", "PM", "PB")
@@ -68,7 +68,7 @@ def fire(state: Record, table: Array) -> None:
             state.levels[table[i, j]] = max(state.levels[table[i, j]], strength)
 
 
-@register_jitable(error_model="numpy", fastmath=True)
+@partial(jitable, fastmath=True)
 def centroid(levels: Array) -> float:
     area, moment = 1e-12, 0.0
     for k in range(len(UNIVERSE)):
