@@ -24,11 +24,17 @@ def draw_plant(name: str) -> None:
 
 def draw_comparison() -> None:
     figure, env = Figure(figsize=(10, 3), layout="constrained"), nc_envs.make("SISO")
+    responses = []
     for panel, name in zip(figure.subfigures(1, 3), ("pid", "ppo", "self-tuning"), strict=True):
         scores = score(nc_agents.make(name, env).learn(env, 100_000), env, range(1, 33))
         cost = scores.columns["cost"].mean()
-        Response(panel, ["output y"], ["input u"], env.dt).show(scores.trace)
+        responses.append(Response(panel, ["output y"], ["input u"], env.dt))
+        responses[-1].show(scores.trace)
         panel.suptitle(f"{name}: cost {cost:.4f}", fontsize=10)
+    for cell, axes in responses[0].axes.items():
+        for response in responses[1:]:
+            response.axes[cell].sharey(axes)
+        axes.autoscale_view()
     figure.savefig(FOLDER / "siso.png", dpi=100)
 
 
