@@ -122,7 +122,8 @@ def load(path: str | Path, env: EnvLike = None, device: str = "cpu") -> Agent:
         for name, array in agent._arrays().items():
             if np.shape(arrays.get(name, array)) != np.shape(array) or np.isnan(array).any():
                 raise ValueError(f"its array {name!r} has the wrong shape, or holds NaN.")
-    agent.rng = agent.rng.spawn(agent.steps_used % 1009 + 1)[-1]  # not the episodes it has seen
+    unseen = np.random.SeedSequence(agent.seed, spawn_key=[agent.steps_used % 1009])
+    agent.rng = np.random.default_rng(unseen)  # or it would learn from the same episodes again
     if env is not None:
         env = as_env(env)
         interface.require_match(Interface.of(env))

@@ -111,7 +111,7 @@ def test_rbm_learns_its_patterns_and_a_belief_network_becomes_a_bp_network():
     assert rbm.RBM(9, 4).train(patterns) < 0.02
     net = bp.network((9, 4, 3, 1))
     lower, upper = rbm.pretrain(net, patterns, gaussian=False)
-    on = upper.up(lower.up(torch.tensor(patterns, dtype=torch.float32)))
+    on = upper.up(lower.up(patterns))
     assert_allclose(bp.activities(net, patterns)[:, 13:16], 2 * on - 1, atol=1e-5)
 
 

@@ -4,10 +4,9 @@ import numpy as np
 
 from nc_agents.identification.recurrence import Recurrence
 from nc_agents.identification.series import Series, rows_of
-from nc_agents.networks import bp, rbf
+from nc_agents.networks import bp, rbf, rbm
 from nc_agents.networks.neuron import Output
 from nc_envs.arrays import Array
-lazy from nc_agents.networks.rbm import pretrain
 
 HIDDEN_LIMIT = 1e3  # keeps an unstable model's run finite
 
@@ -82,7 +81,7 @@ def with_network(
         last = bp.layers(net)[-1]
     if family == "dbn":
         z = regression(series, stretches, model.taps, model.depth)[0][:, :-1]
-        pretrain(net, z, seed=int(rng.integers(2**31)))  # type: ignore[arg-type]
+        rbm.pretrain(net, z, seed=int(rng.integers(2**31)))  # type: ignore[arg-type]
     last[:, :-1], last[:, -1] = 0.0, model.cell.net.weights / pace
     weights = np.concatenate([model.cell.linear, net.weights], axis=None)
     units = Output.SOFTPLUS if family == "bp" and len(hidden) == 1 else Output.TANH

@@ -3,45 +3,45 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
+from scipy.special import expit
 
 from nc_agents.networks import bp
 from nc_agents.networks.neuron import Output
 from nc_agents.networks.samples import rows
+from nc_envs.arrays import Array
 
 
 class RBM:
     """0/1 hidden units over 0/1 visible units, or over real ones of unit variance if `gaussian`."""
 
     def __init__(self, visible: int, hidden: int, gaussian: bool = False, seed: int = 0) -> None:
-        self.gaussian, self.random = gaussian, torch.Generator().manual_seed(seed)
-        self.weights = 0.1 * torch.randn(hidden, visible, generator=self.random)
-        self.visible_bias, self.hidden_bias = torch.zeros(visible), torch.zeros(hidden)
+        self.gaussian, self.random = gaussian, np.random.default_rng(seed)
+        self.weights = self.random.normal(0, 0.1, (hidden, visible))
+        self.visible_bias, self.hidden_bias = np.zeros(visible), np.zeros(hidden)
 
-    def up(self, visible: Tensor) -> Tensor:
+    def up(self, visible: Array) -> Array:
         """The probability that each hidden unit is on."""
-        return torch.sigmoid(visible @ self.weights.T + self.hidden_bias)
+        return expit(visible @ self.weights.T + self.hidden_bias)
 
-    def down(self, hidden: Tensor) -> Tensor:
+    def down(self, hidden: Array) -> Array:
         """The mean of each visible unit."""
         v = hidden @ self.weights + self.visible_bias
-        return v if self.gaussian else torch.sigmoid(v)
+        return v if self.gaussian else expit(v)
 
-    def contrast(self, data: Tensor, rate: float) -> None:
+    def contrast(self, data: Array, rate: float) -> None:
         """One-step contrastive divergence: ΔW = η (⟨hv⟩ of the data − ⟨hv⟩ reconstructed)."""
         hidden = self.up(data)
-        dream = self.down(torch.bernoulli(hidden, generator=self.random))
-        echo = self.up(dream)
-        self.weights += rate * (hidden.T @ data - echo.T @ dream) / len(data)
-        self.visible_bias += rate * (data - dream).mean(0)
-        self.hidden_bias += rate * (hidden - echo).mean(0)
+        dream = self.down(self.random.random(hidden.shape) < hidden)
+        echo, shares = self.up(dream), np.full(len(data), rate / len(data))
+        self.weights += rate / len(data) * (hidden.T @ data - echo.T @ dream)
+        self.visible_bias += shares @ (data - dream)
+        self.hidden_bias += shares @ (hidden - echo)
 
     def train(self, inputs: ArrayLike, steps: int = 1000, batch: int = 64) -> float:
         """Learn from random batches. Returns the mean squared error of reconstruction."""
-        data = torch.tensor(rows(inputs, self.weights.shape[1]), dtype=torch.float32)
-        for chosen in torch.randint(len(data), (steps, batch), generator=self.random):
+        data = rows(inputs, self.weights.shape[1])
+        for chosen in self.random.integers(len(data), size=(steps, batch)):
             self.contrast(data[chosen], 0.01 if self.gaussian else 0.2)
         return float(((self.down(self.up(data)) - data) ** 2).mean())
 
@@ -50,10 +50,10 @@ def deep_belief(
     inputs: ArrayLike, hidden: Sequence[int], gaussian: bool = False, seed: int = 0
 ) -> list[RBM]:
     """Machines trained one after another, each on the hidden activity of the one below."""
-    data, stack = torch.tensor(rows(inputs), dtype=torch.float32), []
+    data, stack = rows(inputs), []
     for level, units in enumerate(hidden):
         machine = RBM(data.shape[1], units, gaussian and not level, seed + level)
-        machine.train(data.numpy())
+        machine.train(data)
         data = machine.up(data)
         stack.append(machine)
     return stack
@@ -68,7 +68,7 @@ def pretrain(net: bp.BP, inputs: ArrayLike, gaussian: bool = True, seed: int = 0
         raise ValueError("Pre-training needs a network with tanh hidden units and biases.")
     stack = deep_belief(rows(inputs, net.sizes[0]), net.sizes[1:-1].tolist(), gaussian, seed)
     for level, (machine, layer) in enumerate(zip(stack, bp.layers(net), strict=False)):
-        weights, bias = machine.weights.numpy(), machine.hidden_bias.numpy()
+        weights, bias = machine.weights, machine.hidden_bias
         if level:
             weights, bias = weights / 2, bias + weights.sum(axis=1) / 2
         layer[:] = np.column_stack([weights, bias]) / 2
