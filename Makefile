@@ -19,8 +19,9 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# A first run is mostly compiling, which takes a fifth less time with fewer optimisations.
 pytest: .venv/installed-test
-	$(PYTEST) --dist loadfile -m "not slow"
+	NUMBA_OPT=1 $(PYTEST) --dist loadfile -m "not slow"
 
 test-slow: .venv/installed-test
 	$(PYTEST) -m slow
