@@ -42,8 +42,8 @@ def compiled[F: Callable[..., Any]](function: F, variant: str | None = "", **opt
     that the function's module imports, and after `variant`, which must cover whatever a closure
     holds. A variant of None keeps nothing on disk.
     """
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True} | options
-    dispatcher: Any = numba.njit(function, **options)
+    options.setdefault("no_cfunc_wrapper", True)
+    dispatcher: Any = numba.njit(function, error_model="numpy", **options)
     if variant is not None:
         with suppress(RuntimeError):  # no folder is writable
             dispatcher._cache = _Cache(function, variant)
@@ -82,8 +82,8 @@ class _Cache(FunctionCache):
                     file.unlink(missing_ok=True)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        function = self._py_func
-        target = f"{sig} {codegen.magic_tuple()} {numba.config.OPT} {sys.version}"
+        function, level = self._py_func, os.environ.get("NUMBA_OPT")
+        target = f"{sig} {codegen.magic_tuple()} {level} {sys.version}"
         variant = SOURCE_DIGEST.sub("", self._source)
         purpose = digest(function.__module__, function.__qualname__, variant, target)
         self._purpose = f"{function.__name__}-{purpose}"

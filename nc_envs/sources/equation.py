@@ -148,7 +148,7 @@ def _store(values: Any, out: Array) -> None:
     raise NotImplementedError("only compiled code calls this")
 
 
-@overload(_store, jit_options={"forceinline": True, **INTERNAL}, strict=False)
+@overload(_store, jit_options={"forceinline": True}, strict=False)
 def _store_by_type(values: Any, out: Any) -> Callable[..., None]:
     if isinstance(values, types.Number):
         return lambda values, out: _store_each((values,), out)

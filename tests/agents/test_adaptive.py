@@ -80,6 +80,7 @@ def test_learning_in_the_loop_repairs_a_sluggish_controller(name):
 
 
 @pytest.mark.parametrize("sensitivity", ["linear", "network"])
+@pytest.mark.slow
 def test_a_predictor_finds_the_sign_and_the_lag_of_the_plant(sensitivity):
     plant = nc_envs.from_tf([-2], [3, 1], dt=1, delay=1, **UNIT)
     agent = nc_agents.make("bp-pid", plant, sensitivity=sensitivity, rate=0.01).learn(plant, 600)

@@ -41,7 +41,12 @@ def test_the_compiled_closed_loop_equals_single_and_vector_runs_every_time():
 
 
 @pytest.mark.parametrize(
-    "id", [id for id in PLANT_IDS if id not in ("nc/ROV-v0", "nc/QuadTankNMP-v0")]
+    "id",
+    [
+        pytest.param(id, marks=() if id in ("nc/SISO-v0", "nc/Arm-v0") else pytest.mark.slow)
+        for id in PLANT_IDS
+        if id not in ("nc/ROV-v0", "nc/QuadTankNMP-v0")
+    ],
 )
 def test_a_few_thousand_steps_give_a_sound_controller(id):
     """5,000 steps bring in the neural twin, which would be compiled for each further shape."""

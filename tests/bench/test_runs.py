@@ -130,6 +130,7 @@ def test_a_killed_command_leaves_no_process_and_a_waiting_one_carries_on(tmp_pat
     assert children and all(one.status() == psutil.STATUS_ZOMBIE for one in alive)
 
 
+@pytest.mark.slow
 def test_a_cluster_needs_no_shared_disk_for_a_users_plant(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     (tmp_path / "laws_of_mine.py").write_text("def gain(obs):\n    return [obs[1] - obs[7] / 2]\n")

@@ -67,6 +67,7 @@ def test_arx_is_exact_on_several_records_with_missing_outputs():
     assert_allclose(model.simulate(np.ones(5)), 5 - 0.2 / 0.3, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_auto_recovers_a_noisy_lag_with_dead_time():
     u = steps(800, seed=2, hold=(10, 60))[:, 0]
     fine = np.r_[np.zeros(37), u.repeat(10)][:8000]  # 3.7 samples late
@@ -89,7 +90,16 @@ def test_lags_of_two_inputs_and_two_outputs():
     assert_allclose(model.simulate(u[300:], y[300:330]), y[300:], atol=0.02)
 
 
-@pytest.mark.parametrize("kind", ["narx", "narx-rbf", "narx-dbn", "state-space", "rnn", "lstm"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "narx",
+        "narx-dbn",
+        "state-space",
+        "lstm",
+        *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("narx-rbf", "rnn")),
+    ],
+)
 def test_each_network_beats_the_linear_model_and_survives_saving(kind, tmp_path):
     hidden = (6, 6) if kind in ("narx-dbn", "lstm") else (6,)
     settings = {"order": 1 + (kind == "state-space"), "hidden": hidden, "steps": 150, "delay": 1}
