@@ -231,3 +231,10 @@ def test_flags_a_file_and_a_call_mean_the_same(command, tmp_path, no_report):
     study = Study("SISO", "random", (20, 10), range(3, 5), "fault", 2, "mixed", {"horizon": 9}, 0)
     run_study(study, tmp_path / "c", workers=0)
     assert len({(tmp_path / out / "study.json").read_text() for out in "abc"}) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+def test_a_plant_with_many_outputs_is_ranked_without_a_warning(tmp_path):
+    study = Study(["ROV"], ["random"], steps=0, seeds=1, episodes=2, tuned_pid_steps=0)
+    assert run_study(study, tmp_path, workers=0).ranking["iae_6"].item() > 0

@@ -54,8 +54,8 @@ class Results:
             groups[measured(episodes)].mean(),
         ]
         table = standings.standings(episodes, keys[:2]).join(pd.concat(parts, axis=1), on=keys)
-        relative = table["cost"] / table["yardstick_cost"]
-        return table.drop(columns=["cells", "complete"]).assign(relative=relative)
+        relative = (table["cost"] / table["yardstick_cost"]).rename("relative")
+        return table.drop(columns=["cells", "complete"]).join(relative)
 
     def leaderboard(self, by: str | Sequence[str] = ()) -> pd.DataFrame:
         """The interquartile mean of relative cost, over all plants that have a tracking task.
