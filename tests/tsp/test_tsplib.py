@@ -174,7 +174,8 @@ def test_a_damaged_file_is_read_or_refused_in_a_line(tmp_path_factory, data):
     except ValueError as error:
         assert re.fullmatch(re.escape(str(path)) + ": .{10,300}", str(error))
     else:
-        assert len(found) == 4 if reader is read else found.tolist() == [0, 2, 1]
+        tours = [[0, 2, 1]] if words[0] == "DIMENSION:" else [[0, 2, 1], [0, 1]]  # a sound file too
+        assert len(found) == 4 if reader is read else found.tolist() in tours
 
 
 def test_a_tour_that_claims_a_vast_size_is_refused_at_once(tmp_path):
