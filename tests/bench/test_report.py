@@ -21,6 +21,7 @@ from nc_baselines import Results
 from nc_baselines.bench.standings import standings
 from nc_baselines.report import formats
 from nc_baselines.report.contents import Contents
+from nc_baselines.report.figures import heat_map
 from nc_baselines.report.page import page
 from nc_baselines.report.table import Cell, Table
 from nc_baselines.report.verdict import headline
@@ -259,3 +260,9 @@ def test_a_study_without_a_winner_says_so(command, tmp_path, agents, expected):
     made_up(tmp_path, ["p"], agents, ["nominal"], lambda plant, agent, *_: agents[agent], seeds=2)
     assert expected in command("report .")[1]
     assert f"<h1>{expected}</h1>" in (tmp_path / "report.html").read_text()
+
+
+def test_a_heat_map_of_one_cell_fills_its_axes():
+    table = Table.of("", "", [{"Agent": "pid", "SISO": Cell("1.00", colour="#ff0000")}], [])
+    corners = heat_map(table).axes[0].collections[0].get_coordinates()
+    assert corners[[0, -1], [0, -1]].tolist() == [[-0.5, -0.5], [0.5, 0.5]]

@@ -65,7 +65,8 @@ def heat_map(table: Table) -> Figure:
     figure, ax = _rows(0.7 * len(table.header[1:]), [row[0].text for row in table.rows])
     cells = [row[1:] for row in table.rows]
     colours = [[to_rgb(cell.colour or "white") for cell in row] for row in cells]
-    ax.pcolormesh(np.arange(len(cells[0])), np.arange(len(cells)), np.array(colours), ec="white")
+    edges = [np.arange(count + 1) - 0.5 for count in (len(cells[0]), len(cells))]
+    ax.pcolormesh(*edges, np.array(colours), ec="white")
     for i, row in enumerate(cells):
         for j, cell in enumerate(row):
             weight = "bold" if cell.strong else "normal"
