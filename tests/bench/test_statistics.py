@@ -45,7 +45,7 @@ def test_the_figures_are_rliables():
 
 @given(*[st.lists(st.integers(1, 9), min_size=1, max_size=20)] * 2)
 def test_the_mean_and_the_chance_are_scipys(ours, theirs):
-    assert iqm(np.array(ours)) == pytest.approx(stats.trim_mean(ours, 0.25))
+    assert iqm([np.c_[ours]]) == pytest.approx(stats.trim_mean(ours, 0.25))
     chance = stats.mannwhitneyu(theirs, ours).statistic / len(ours) / len(theirs)
     assert improvement([np.c_[ours]], [np.c_[theirs]]) == pytest.approx(chance)
 
@@ -91,3 +91,18 @@ def test_episodes_are_paired():
     assert estimate([Sample(0.99 * yardstick[None], yardstick)]).interval() == pytest.approx(
         [0.99] * 2
     )
+
+
+def test_more_seeds_do_not_make_a_plant_count_for_more():
+    good, bad = np.full((9, 1, 1), 0.5), np.full((1, 1, 1), 2.0)
+    found = estimate([Sample(costs, np.ones((1, 1))) for costs in (good, bad)])
+    assert (found.value, *found.interval()) == pytest.approx([1.25] * 3)
+
+
+@given(st.lists(st.sampled_from([1, 2, 3, 6]), min_size=1, max_size=5), st.integers(0, 99))
+def test_unequal_seeds_count_as_if_each_plants_were_repeated_to_the_same_number(seeds, seed):
+    rng = np.random.default_rng(seed)
+    costs = [rng.lognormal(0, 1, (count, 4, 1)) for count in seeds]
+    repeated = np.ravel([one.repeat(6 // len(one), 0) for one in costs])
+    found = estimate([Sample(one, np.ones((4, 1))) for one in costs])
+    assert found.value == pytest.approx(stats.trim_mean(repeated, 0.25))

@@ -112,4 +112,4 @@ def _ranked(group: pd.DataFrame) -> list[dict[str, Any]]:
 def _validation(own: Array, otherwise: float) -> float:
     if np.isnan(own["validation_cost"]).any():
         return otherwise
-    return iqm(np.concatenate([one.scores.ravel() for one in _samples(own, "validation_cost")]))
+    return iqm([one.scores for one in _samples(own, "validation_cost")])

@@ -79,20 +79,30 @@ class Estimate:
         return low - TINY <= 1 <= high + TINY
 
 
-def iqm(scores: Array) -> Any:
-    """The mean of the middle half, along the last axis."""
+def iqm(tables: Sequence[Array]) -> Any:
+    """The mean of the middle half of the scores, from each plant's `(..., seeds, scenarios)`.
+
+    A plant with fewer seeds counts no less: its scores weigh more.
+    """
+    scores = np.concatenate([table.reshape(*table.shape[:-2], -1) for table in tables], axis=-1)
+    seeds, scenarios = np.transpose([table.shape[-2:] for table in tables])
     count = scores.shape[-1]
-    return np.sort(scores)[..., count // 4 : count - count // 4].mean(axis=-1)
+    low, high = count // 4, count - count // 4
+    if seeds.min() == seeds.max():
+        return np.sort(scores)[..., low:high].mean(axis=-1)
+    weights = np.repeat(count / seeds / scenarios.sum(), seeds * scenarios)
+    kept = np.diff(weights[scores.argsort()].cumsum(axis=-1).clip(low, high), prepend=low)
+    return np.average(np.sort(scores), axis=-1, weights=kept)
 
 
 def estimate(samples: Sequence[Sample], name: str = "") -> Estimate:
     """The interquartile mean over these plants. Agents with other names get independent draws."""
     scores = [sample.scores for sample in samples]
-    value = float(iqm(np.concatenate([table.ravel() for table in scores])))
+    value = float(iqm(scores))
     seeds = [len(table) for table in scores]
     by_seed = resample_seeds(scores, np.random.default_rng(zlib.crc32(name.encode())))
     episodes = [sample.costs.shape[-1] for sample in samples]
-    by_episode = iqm(np.hstack([_resample_episodes(sample) for sample in samples]))
+    by_episode = iqm([_resample_episodes(sample) for sample in samples])
     return Estimate(
         value,
         (_luck(by_seed / value, seeds, sum(seeds) - len(seeds)),),
@@ -102,8 +112,7 @@ def estimate(samples: Sequence[Sample], name: str = "") -> Estimate:
 
 def resample_seeds(scores: Sequence[Array], rng: np.random.Generator, draws: int = DRAWS) -> Array:
     """The stratified bootstrap's interquartile means, from each plant's `(seeds, scenarios)`."""
-    drawn = [table[rng.integers(len(table), size=(draws, len(table)))] for table in scores]
-    return iqm(np.hstack([table.reshape(draws, -1) for table in drawn]))
+    return iqm([table[rng.integers(len(table), size=(draws, len(table)))] for table in scores])
 
 
 def improvement(ours: Sequence[Array], theirs: Sequence[Array]) -> float:
@@ -117,7 +126,7 @@ def improvement(ours: Sequence[Array], theirs: Sequence[Array]) -> float:
 
 def _resample_episodes(sample: Sample) -> Array:
     weights = _episode_weights(sample.costs.shape[-1])
-    return _ratio(sample.costs @ weights, sample.yardstick @ weights).reshape(-1, DRAWS).T
+    return np.moveaxis(_ratio(sample.costs @ weights, sample.yardstick @ weights), -1, 0)
 
 
 @lru_cache(maxsize=2)
